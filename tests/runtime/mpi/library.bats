@@ -14,6 +14,11 @@ setup() { export SUITE_ROUNDS=24; }
     passes 3 -- all threads
 }
 
+@test "a sender that laps or rewinds its ring overwrites nothing unread" {
+    VFLOOM_CROWDED=0 passes 2 -- bursts
+    VFLOOM_CROWDED=1 passes 2 -- bursts
+}
+
 @test "the suite passes over TCP" {
     passes 3 --transport tcp -- all flood threads
 }

@@ -109,6 +109,45 @@ void case_flood(void)
     free(requests);
 }
 
+/* Rank 1 empties the channel and then looks away, while rank 0 sends more than the channel holds.
+ * Each round leaves the ring of bytes at another position, from which a crowded sender rewinds. */
+void case_bursts(void)
+{
+    enum {
+        MESSAGES = 120,
+        BYTES_MOST = 12000
+    };
+    char(*data)[BYTES_MOST] = new_memory((size_t)MESSAGES * BYTES_MOST);
+    MPI_Request requests[MESSAGES];
+
+    for (int round = 0; round < rounds && rank < 2; round++) {
+        int count = round % 2 ? MESSAGES : 1 + draw(4);
+
+        doing("round %d", round);
+        if (rank == 1)
+            usleep(2000);
+        for (int i = 0; i < count; i++) {
+            int bytes = draw(4) ? draw(BYTES_MOST) : draw(64);
+            unsigned key = (unsigned)(round * MESSAGES + i);
+
+            if (rank == 0) {
+                pattern_fill(data[i], (size_t)bytes, key);
+                MPI_Isend(data[i], bytes, MPI_BYTE, 1, 0, WORLD, &requests[i]);
+            } else {
+                MPI_Recv(data[i], bytes, MPI_BYTE, 0, 0, WORLD, NO_STATUS);
+                CHECK(pattern_holds(data[i], (size_t)bytes, key));
+            }
+        }
+        if (rank == 0) {
+            MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+            MPI_Recv(NULL, 0, MPI_BYTE, 1, 1, WORLD, NO_STATUS);
+        } else {
+            MPI_Send(NULL, 0, MPI_BYTE, 0, 1, WORLD);
+        }
+    }
+    free(data);
+}
+
 static char *map_at(void *address)
 {
     void *memory = mmap(address, MAPPED, PROT_READ | PROT_WRITE,
