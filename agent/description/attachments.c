@@ -102,15 +102,12 @@ static void check_mounts(struct source *source, struct draft *draft, void *const
     }
 }
 
-/* `address` is ADDRESS/LENGTH. */
-static bool is_neighbour(const char *address, uint32_t other)
+static bool is_neighbour(const char *cidr, uint32_t other)
 {
-    const char *slash = strchr(address, '/');
-    AUTO_FREE char *number = xstrndup(address, (size_t)(slash - address));
-    uint64_t size = UINT64_C(1) << (32 - strtoul(slash + 1, NULL, 10));
     uint32_t own;
+    unsigned length;
 
-    return address_parse(number, &own) && (own ^ other) < size;
+    return cidr_parse(cidr, &own, &length) && (own ^ other) < UINT64_C(1) << (32 - length);
 }
 
 static void check_gateway(struct source *source, const struct value *entry,

@@ -113,15 +113,12 @@ bool read_link_name(struct reader *reader, const struct key *key, const struct v
 bool read_network_address(struct reader *reader, const struct key *key, const struct value *value,
                           void *field)
 {
-    AUTO_FREE char *copy = xstrdup(value->text);
-    char *length_text = copy;
     uint32_t address;
-    uint64_t length;
+    unsigned length;
 
-    if (!address_parse(strsep(&length_text, "/"), &address) || !address || !length_text ||
-        !text_to_number(length_text, 10, 32, &length) || !length)
+    if (!cidr_parse(value->text, &address, &length) || !address || !length)
         return key_expected(reader, key, value, "an IPv4 address with its prefix length");
-    AUTO_FREE char *text = text_format("%s/%u", address_text(address).text, (unsigned)length);
+    AUTO_FREE char *text = text_format("%s/%u", address_text(address).text, length);
 
     return reader_store(reader, text, field);
 }

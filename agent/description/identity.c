@@ -123,3 +123,26 @@ bool address_parse(const char *text, uint32_t *address)
     *address = ntohl(parsed.s_addr);
     return true;
 }
+
+static bool parse_prefix_length(char *text, uint64_t *length)
+{
+    uint32_t mask;
+
+    if (!address_parse(text, &mask))
+        return text_to_number(text_trim(text), 10, 32, length);
+    *length = __builtin_popcount(mask);
+    return (~mask & (~mask + 1)) == 0;
+}
+
+bool cidr_parse(const char *text, uint32_t *address, unsigned *prefix_length)
+{
+    AUTO_FREE char *copy = xstrdup(text ? text : "");
+    char *after_slash = copy;
+    uint64_t length;
+
+    if (!address_parse(strsep(&after_slash, "/"), address) || !after_slash ||
+        !parse_prefix_length(after_slash, &length))
+        return false;
+    *prefix_length = (unsigned)length;
+    return true;
+}

@@ -23,3 +23,5 @@ struct identity_text address_text(uint32_t address);
 bool guid_parse(const char *text, uint64_t *guid);
 bool mac_parse(const char *text, uint64_t *mac);
 bool address_parse(const char *text, uint32_t *address);
+/* 192.0.2.1/24, or 192.0.2.1/255.255.255.0 */
+bool cidr_parse(const char *text, uint32_t *address, unsigned *prefix_length);

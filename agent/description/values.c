@@ -246,28 +246,14 @@ bool read_page_size(struct reader *reader, const struct key *key, const struct v
     return true;
 }
 
-/* 24, or 255.255.255.0. */
-static bool parse_prefix_length(char *text, uint64_t *length)
-{
-    uint32_t mask;
-
-    if (!address_parse(text, &mask))
-        return text_to_number(text_trim(text), 10, 32, length);
-    *length = __builtin_popcount(mask);
-    return (~mask & (~mask + 1)) == 0;
-}
-
 bool read_subnet(struct reader *reader, const struct key *key, const struct value *value,
                  void *field)
 {
     struct fabric_description *fabric = field;
-    AUTO_FREE char *copy = xstrdup(value->text);
-    char *after_slash = copy;
     uint32_t address;
-    uint64_t length;
+    unsigned length;
 
-    if (!address_parse(strsep(&after_slash, "/"), &address) || !after_slash ||
-        !parse_prefix_length(after_slash, &length))
+    if (!cidr_parse(value->text, &address, &length))
         return key_expected(reader, key, value, "an IPv4 network with its prefix length");
     if (length < 8 || length > 30)
         return key_expected(reader, key, value, "a prefix length from 8 to 30");
@@ -278,11 +264,10 @@ bool read_subnet(struct reader *reader, const struct key *key, const struct valu
 
     if (network != address)
         return source_error(reader->source, value->at,
-                            "%s: %s is an address inside a network; did you mean %s/%" PRIu64 "?",
-                            key->name, address_text(address).text, address_text(network).text,
-                            length);
+                            "%s: %s is an address inside a network; did you mean %s/%u?", key->name,
+                            address_text(address).text, address_text(network).text, length);
     fabric->subnet = network;
-    fabric->prefix_length = (unsigned)length;
+    fabric->prefix_length = length;
     return true;
 }
 

@@ -47,10 +47,12 @@ static const char *address_of(const json_t *network, const char *key)
 static const char *change_address(int index, const char *text,
                                   const char *(*change)(int, const char *, unsigned))
 {
-    AUTO_FREE char *address = xstrndup(text, strcspn(text, "/"));
-    const char *slash = strchr(text, '/');
+    uint32_t address;
+    unsigned length;
 
-    return change(index, address, slash ? (unsigned)strtoul(slash + 1, NULL, 10) : 32);
+    if (!cidr_parse(text, &address, &length))
+        return "the address has no valid prefix length";
+    return change(index, address_text(address).text, length);
 }
 
 static void run_tool(const char *const *argv, const char *doing, struct deadline deadline,

@@ -89,7 +89,8 @@ TEST(equipment_reaches_its_fields)
                     "  devices: ['3B:00.0', 10DE:20b0]\n"
                     "users: [{name: 's[1-2]', uid: [600, 601], gid: 100,\n"
                     "         ssh_keys: ['ssh-ed25519 AAAAC3 a, b']}]\n"
-                    "networks: [{network: n, address: 198.51.100.9/24, dns: 198.51.100.1}]");
+                    "networks: [{network: n, address: 198.51.100.9/255.255.255.0,\n"
+                    "            dns: 198.51.100.1}]");
     const struct guest_description *guest = cluster->guests;
 
     assert_false(guest->smt);

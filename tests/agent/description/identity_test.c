@@ -96,6 +96,28 @@ TEST(addresses_are_dotted_quads)
     assert_false(address_parse(NULL, &address));
 }
 
+TEST(a_prefix_is_a_length_or_a_mask)
+{
+    static const char *const bad[] = {"192.0.2.1",
+                                      "192.0.2.1/",
+                                      "/24",
+                                      "192.0.2.1/33",
+                                      "192.0.2.1/-1",
+                                      "192.0.2.1/255.0.255.0",
+                                      "192.0.2.1/24/8",
+                                      NULL};
+    uint32_t address;
+    unsigned length;
+
+    assert_true(cidr_parse("192.0.2.1 / 24", &address, &length));
+    assert_int_equal(address, 0xc0000201);
+    assert_int_equal(length, 24);
+    assert_true(cidr_parse("192.0.2.1/255.255.240.0", &address, &length));
+    assert_int_equal(length, 20);
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(cidr_parse(bad[i], &address, &length));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +127,7 @@ int main(void)
         cmocka_unit_test(guids_in_every_spelling),
         cmocka_unit_test(macs_in_every_spelling),
         cmocka_unit_test(addresses_are_dotted_quads),
+        cmocka_unit_test(a_prefix_is_a_length_or_a_mask),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
