@@ -15,8 +15,7 @@
 #include <unistd.h>
 
 enum {
-    CAPTURE_LIMIT = 16 << 20,
-    STATUS_NOT_STARTED = 127
+    CAPTURE_LIMIT = 16 << 20
 };
 
 pid_t process_start(const char *const *argv, struct process_streams streams, unsigned flags)
@@ -144,7 +143,7 @@ struct process_result process_run(const char *const *argv, const char *input,
     close_descriptor(&output[1]);
     close_descriptor(&errors[1]);
     if (pid < 0) {
-        result.status = STATUS_NOT_STARTED;
+        result.status = STATUS_NOT_FOUND;
         result.errors = text_format("cannot start %s: %s", argv[0], strerror(errno));
     } else {
         result.errors = xstrdup("");

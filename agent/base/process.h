@@ -8,6 +8,12 @@
 
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* What a shell exits with when it cannot start a program. */
+enum {
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127
+};
+
 /* The child's standard streams; -1 gives /dev/null. */
 struct process_streams {
     int input, output, errors;
@@ -27,7 +33,7 @@ int process_wait(pid_t pid, struct deadline deadline);
 int process_end(pid_t pid, double grace_seconds);
 
 struct process_result {
-    int status; /* as process_wait; 127 if it could not start, with the reason in errors */
+    int status; /* as process_wait; STATUS_NOT_FOUND if it could not start, as errors explains */
     bool timed_out;
     char *output, *errors; /* never NULL; each is cut at 16 MiB */
 };

@@ -16,7 +16,6 @@ enum {
     TOOL_SECONDS = 3600,
     SHA256_DIGITS = 64,
     SECTOR = 512,
-    STATUS_NOT_STARTED = 127,
     STATUS_ONLY_LEAKS = 3, /* of qemu-img check */
 };
 
@@ -44,7 +43,7 @@ static char *run_tool(const char *const *argv, const char *path, const char *com
 
     if (result.status == 0 || (result.status == STATUS_ONLY_LEAKS && text_equal(argv[1], "check")))
         return TAKE(result.output);
-    if (result.status == STATUS_NOT_STARTED)
+    if (result.status == STATUS_NOT_FOUND)
         finding_fix(findings_error(findings, FINDING_TOOL_MISSING, NULL,
                                    "%s, which cloud images need, is not installed", argv[0]),
                     "install qemu-utils and xorriso on this machine");
@@ -126,11 +125,12 @@ static json_t *examine(const char *path, const struct stat *status, struct findi
 
 static char *seed_content(const char *folder)
 {
-    static const char *const names[] = {"meta-data", "network-config", "user-data"};
+    AUTO_STRINGS struct strings names = {0};
     AUTO_STRINGS struct strings texts = {0};
 
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        AUTO_FREE char *text = attribute_read("%s/%s", folder, names[i]);
+    folder_list(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *text = attribute_read("%s/%s", folder, names.items[i]);
 
         strings_add(&texts, text ? text : "");
     }

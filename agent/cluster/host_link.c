@@ -123,7 +123,8 @@ int host_link_open(struct host_link *link, const struct node *host, struct findi
     if (link->pid <= 0) {
         AUTO_FREE char *why = text_format("cannot start %s: %s", command.items[0], strerror(errno));
 
-        node_explain_loss(host, errno == ENOENT ? 127 : 126, why, findings);
+        node_explain_loss(host, errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, why,
+                          findings);
         release(link);
         return -1;
     }

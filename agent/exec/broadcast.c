@@ -18,7 +18,6 @@
 enum {
     LONGEST_LINE = 1 << 20,
     ERROR_TAIL = 4096,
-    STATUS_NOT_STARTED = 127,
     INTERRUPT_POLL_MS = 100,
     GRACE_SECONDS = 2,
 };
@@ -224,7 +223,7 @@ static void run_on_node(void *context, size_t index)
         follow(pid, channels, deadline, outcome);
     } else {
         outcome->ending = ENDING_EXITED;
-        outcome->status = outcome->node->destination ? NODE_LOST_STATUS : STATUS_NOT_STARTED;
+        outcome->status = outcome->node->destination ? NODE_LOST_STATUS : STATUS_NOT_FOUND;
     }
     for (int i = 0; i < 2; i++) {
         print_lines(&channels[i], true);

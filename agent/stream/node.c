@@ -1,11 +1,8 @@
 #include "agent/stream/node.h"
 
 #include "agent/base/prefix.h"
+#include "agent/base/process.h"
 #include "agent/base/text.h"
-
-enum {
-    SHELL_NOT_FOUND_STATUS = 127
-};
 
 const char *node_destination(const char *name)
 {
@@ -92,7 +89,7 @@ struct finding *node_explain_loss(const struct node *node, int status, const cha
                                  "cannot reach %s: %s", machine, ssh_failures[i].cause);
         finding_fix(finding, "%s", ssh_failures[i].fix);
     }
-    if (!finding && status == SHELL_NOT_FOUND_STATUS && strstr(errors, "vfloom-host"))
+    if (!finding && status == STATUS_NOT_FOUND && strstr(errors, "vfloom-host"))
         finding = findings_error(findings, FINDING_AGENT_MISSING, node->name,
                                  "vfloom-host is not installed on %s", machine);
     if (!finding)

@@ -1,6 +1,7 @@
 #include "guest/login/login.h"
 
 #include "agent/base/file.h"
+#include "agent/base/process.h"
 #include "agent/base/text.h"
 #include "agent/stream/node.h"
 #include "guest/login/limits.h"
@@ -14,8 +15,6 @@
 #include <unistd.h>
 
 enum {
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
     HOME_SECONDS = 20,
 };
 

@@ -17,7 +17,6 @@
 enum {
     CHUNK = 4096,
     EXIT_POLL_MS = 200,
-    STATUS_NOT_FOUND = 127,
 };
 
 static _Noreturn void run_child(char **argv)

@@ -1,6 +1,7 @@
 #include "runtime/launch/proxy/rank.h"
 
 #include "agent/base/file.h"
+#include "agent/base/process.h"
 #include "agent/base/text.h"
 #include "runtime/launch/common/environment.h"
 #include "runtime/launch/proxy/pmi.h"
@@ -14,10 +15,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-    STATUS_NOT_STARTED = 127
-};
 
 /* For each of a rank's descriptors, our end and the rank's. */
 enum {
@@ -187,7 +184,7 @@ static _Noreturn void become_rank(const struct rank *rank, const struct ends *en
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != proxy)
-        _exit(STATUS_NOT_STARTED);
+        _exit(STATUS_NOT_FOUND);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigemptyset(&none);
@@ -202,7 +199,7 @@ static _Noreturn void become_rank(const struct rank *rank, const struct ends *en
     int length = snprintf(line, sizeof line, "cmd=vfloom_not_started errno=%d\n", errno);
 
     send(ends->theirs[PMI], line, (size_t)length, MSG_NOSIGNAL);
-    _exit(STATUS_NOT_STARTED);
+    _exit(STATUS_NOT_FOUND);
 }
 
 /* Signals wait until the child has dropped our handlers. */
@@ -242,7 +239,7 @@ void rank_start(struct rank *rank)
         pmi_open(rank, ends.ours[PMI]);
     } else {
         rank_could_not_start(rank, errno);
-        rank->end.exit_code = STATUS_NOT_STARTED;
+        rank->end.exit_code = STATUS_NOT_FOUND;
         report_end(rank);
     }
     for (int i = 0; i < DESCRIPTORS; i++) {

@@ -4,11 +4,10 @@
 #include "agent/base/text.h"
 #include "runtime/launch/proxy/rank.h"
 #include "runtime/launch/stack/stack.h"
+#include "runtime/mpi/core/where.h"
 
 #include <unistd.h>
 
-/* As in runtime/mpi/core/report.c, which answers it. */
-#define BUNDLED_ASK_SIGNAL (SIGRTMIN + 7)
 #define POLL_SECONDS 0.02
 
 enum {
@@ -42,7 +41,7 @@ static int question_for(const struct rank *rank)
     if (!rank->pid || rank->end.finalized)
         return 0;
     if (rank->end.confirmed)
-        return BUNDLED_ASK_SIGNAL;
+        return WHERE_SIGNAL;
     return rank->app->has_stack_library ? STACK_ASK_SIGNAL : 0;
 }
 

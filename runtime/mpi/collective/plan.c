@@ -200,7 +200,6 @@ static void take_step(struct plan *plan, const struct step *step)
     case STEP_REDUCE:
         op_apply(step->how.op, step->left, step->right, step->out, step->count, step->how.type);
         break;
-
     case STEP_WAIT:
         break;
     }

@@ -3,6 +3,7 @@
 #include "agent/base/text.h"
 #include "agent/finding/print.h"
 #include "runtime/mpi/core/library.h"
+#include "runtime/mpi/core/where.h"
 #include "runtime/mpi/transport/pmi.h"
 
 #include <ctype.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-    WHERE_SIGNAL = 7, /* above SIGRTMIN; runtime/launch/proxy/whereabouts.c sends it */
     FIELD_LIMIT = 400
 };
 
@@ -69,7 +69,7 @@ void report_start(void)
     own_launcher = pmi_descriptor() >= 0 && text_equal(getenv("VFLOOM_LAUNCHER"), "1");
     if (!own_launcher)
         return;
-    sigaction(SIGRTMIN + WHERE_SIGNAL, &action, NULL);
+    sigaction(WHERE_SIGNAL, &action, NULL);
     pmi_tell("cmd=vfloom_hello\n");
 }
 

@@ -31,8 +31,7 @@ struct peer {
     size_t eager_limit, fragment_least; /* the transport's */
     long credit; /* bytes that may still be sent without a receive being posted */
     long owed;   /* the peer's credit that is yet to be given back */
-    /* Where PACKET_MORE goes: to a receive, which has so many of so many bytes, or to an arrival.
-     */
+    /* Where PACKET_MORE goes: to a receive that has `filled` bytes so far, or to an arrival. */
     struct request *filling;
     size_t filled, to_fill;
     struct arrival *growing;
@@ -115,8 +114,7 @@ bool peers_may_have_left(void);
 /* Ends the job, naming both ends. */
 _Noreturn void peer_unreachable(const struct peer *peer, const char *format, ...) PRINTF(2);
 
-/* What transports call. The payload is valid only during the call, which may send but never polls.
- */
+/* What transports call. The payload lasts only for the call, which may send but never polls. */
 void packet_arrive(struct peer *peer, const struct header *header, const void *payload,
                    size_t bytes);
 void message_pulled(struct request *request);

@@ -8,7 +8,6 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-
 #include <sys/eventfd.h>
 
 enum {
