@@ -25,6 +25,7 @@ enum {
     CELL_PAYLOAD = 32,
     FRAGMENT_LEAST = 4 << 10,
     FRAGMENT_MOST = 32 << 10,
+    EAGER_MOST = 128 << 10,
     REWIND_LEAST = 2 << 10,
     CLAIM_MOST = 64 << 10,
     CLAIM_LINES = 16,    /* between two polls */
@@ -91,11 +92,22 @@ static struct {
 
 static const double patience_per_byte = 50e-12;
 
+/* Long messages cross fastest through a ring that is no smaller than a core's own cache. But there
+ * is a ring for each pair of ranks, and its first lap faults on every page. */
+static unsigned ring_bytes_for(size_t ranks)
+{
+    if (ranks <= 8)
+        return 512 << 10;
+    if (ranks <= 16)
+        return 256 << 10;
+    return ranks <= 64 ? 64 << 10 : 32 << 10;
+}
+
 size_t shm_bytes_needed(void)
 {
     size_t ranks = (size_t)node.size;
 
-    shm.ring_bytes = ranks <= 16 ? 256 << 10 : ranks <= 64 ? 64 << 10 : 32 << 10;
+    shm.ring_bytes = ring_bytes_for(ranks);
     shm.mailbox_bytes = round_up(sizeof(struct mailbox) + (ranks + 1) * sizeof(atomic_int), PAGE);
     shm.channel_bytes = round_up(sizeof(struct channel) + shm.ring_bytes, PAGE);
     return ranks * (shm.mailbox_bytes + ranks * shm.channel_bytes);
@@ -445,6 +457,6 @@ const struct transport *shm_start(void *memory)
     admit_siblings();
     transport.payload_limit = smaller(shm.ring_bytes / 4, FRAGMENT_MOST);
     transport.fragment_least = FRAGMENT_LEAST;
-    transport.eager_limit = shm.ring_bytes / 2;
+    transport.eager_limit = smaller(shm.ring_bytes / 2, EAGER_MOST);
     return &transport;
 }

@@ -114,7 +114,7 @@ void case_flood(void)
 void case_bursts(void)
 {
     enum {
-        MESSAGES = 120,
+        MESSAGES = 240,
         BYTES_MOST = 12000
     };
     char(*data)[BYTES_MOST] = new_memory((size_t)MESSAGES * BYTES_MOST);
