@@ -27,6 +27,8 @@ spare_snapshot() {
 clear_spare() {
     on_spare 'rm -f /run/vfloom/kill-after; systemctl start libvirtd.socket'
     for file in "$BATS_FILE_TMPDIR"/*.yaml; do vfloom down -f "$file" --yes --force || true; done
+    # `down` keeps a pool that it adopted, as after a lost journal.
+    on_spare 'cd /sys/bus/pci/drivers/igb/0000:* && echo 0 >sriov_numvfs && echo 1 >sriov_drivers_autoprobe'
 }
 
 # kill_after N: the agent dies after the Nth step of each change. Without N, it lives again.
