@@ -6,14 +6,8 @@ ranks=$2
 arguments=("${@:3}")
 trap 'tail -n 20 output errors' ERR
 set -o errtrace
-
-eventually() {
-    local start=$SECONDS
-    until "$@"; do
-        ((SECONDS - start < 60))
-        sleep 0.02
-    done
-}
+# shellcheck source=../runtime/launch/eventually.bash
+source "$TEST_SOURCE/tests/runtime/launch/eventually.bash"
 
 ask() { "$TEST_BUILD/tests/guest/serve/guest_client" "$1/socket" "{\"protocol\": 1, \"op\": \"$2\"${3-}}"; }
 succeeds() {

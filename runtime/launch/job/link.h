@@ -30,6 +30,10 @@ struct link {
 void link_open(struct link *link, struct ev_loop *loop);
 /* Call it once a second. A node elsewhere is lost after so many calls without a sign of life. */
 void link_beat(struct link *link, unsigned limit);
+static inline void link_forget_silence(struct link *link)
+{
+    link->silent_seconds = 0;
+}
 /* Whether this machine is a guest that is being released. Returns whether the node has yet to hear
  * of that. */
 bool link_tell_absence(struct link *link, bool is_away);

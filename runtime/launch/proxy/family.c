@@ -8,20 +8,25 @@
 #include <unistd.h>
 
 /* The line is "PID (NAME) STATE PARENT ...", and the name may hold anything. */
-static bool read_process(const char *pid, struct relative *process)
+static bool read_process(pid_t pid, struct relative *process)
 {
-    uint64_t number;
-    AUTO_FREE char *line =
-        text_to_number(pid, 10, INT_MAX, &number) ? attribute_read("/proc/%s/stat", pid) : NULL;
+    AUTO_FREE char *line = attribute_read("/proc/%d/stat", pid);
     const char *name = line ? strchr(line, '(') : NULL, *end = name ? strrchr(name, ')') : NULL;
 
     if (!end || strlen(end) <= strlen(") S "))
         return false;
-    *process = (struct relative){.pid = (pid_t)number,
-                                 .parent = (pid_t)strtol(end + strlen(") S "), NULL, 10),
-                                 .has_ended = end[2] == 'Z'};
+    *process = (struct relative){
+        .pid = pid, .parent = (pid_t)strtol(end + strlen(") S "), NULL, 10), .state = end[2]};
     snprintf(process->name, sizeof process->name, "%.*s", (int)(end - name - 1), name + 1);
     return true;
+}
+
+char family_state_of(pid_t pid)
+{
+    struct relative process = {0};
+
+    read_process(pid, &process);
+    return process.state;
 }
 
 struct family family_list(bool (*prunes)(pid_t pid, const void *context), const void *context)
@@ -34,8 +39,10 @@ struct family family_list(bool (*prunes)(pid_t pid, const void *context), const 
     folder_list("/proc", &names);
     for (size_t i = 0; i < names.count; i++) {
         struct relative process;
+        uint64_t pid;
 
-        if (read_process(names.items[i], &process) && process.pid != getpid())
+        if (text_to_number(names.items[i], 10, INT_MAX, &pid) && (pid_t)pid != getpid() &&
+            read_process((pid_t)pid, &process))
             *APPEND(all, count) = process;
     }
     for (size_t next = 0; next <= family.count; next++) {

@@ -7,7 +7,7 @@
 
 struct relative {
     pid_t pid, parent;
-    bool has_ended;
+    char state; /* the kernel's letter, such as R, T or Z */
     char name[16];
 };
 
@@ -19,3 +19,5 @@ struct family {
 /* Leaves out the processes for which `prunes` (optional) is true, with all of their own. The caller
  * frees the members. */
 struct family family_list(bool (*prunes)(pid_t pid, const void *context), const void *context);
+/* The state of any process, or 0 if it is gone. */
+char family_state_of(pid_t pid);

@@ -53,7 +53,7 @@ static char *list_names(const struct proxy *proxy, const struct strings *pipes)
     AUTO_STRINGS struct strings names = {0};
 
     for (size_t i = 0; i < family.count && names.count <= MOST_NAMES; i++) {
-        if (!members[i].has_ended && !strings_contain(&names, members[i].name) &&
+        if (members[i].state != 'Z' && !strings_contain(&names, members[i].name) &&
             (!pipes || holds_any(members[i].pid, pipes)))
             strings_add(&names, names.count < MOST_NAMES ? members[i].name : "and more");
     }

@@ -1,15 +1,13 @@
 #include "runtime/launch/proxy/stopped.h"
 
 #include "agent/shared/base/deadline.h"
-#include "agent/shared/base/file.h"
-#include "agent/shared/base/text.h"
 #include "agent/shared/rdma/rails.h"
+#include "runtime/launch/proxy/family.h"
 
 #include <arpa/inet.h>
 
 enum {
-    /* Thousands of ranks may be waiting for one, so a node asks, and answers, at most this often.
-     */
+    /* Thousands of ranks may wait for one, so a node asks, and answers, at most this often. */
     REPEAT_SECONDS = 1,
     VALID_SECONDS = 8
 };
@@ -44,11 +42,9 @@ bool stopped_is_known(struct proxy *proxy, unsigned rank)
 
 static bool is_stopped(pid_t pid)
 {
-    AUTO_FREE char *status = attribute_read("/proc/%d/stat", pid);
-    const char *after_name = status ? strrchr(status, ')') : NULL;
+    char state = family_state_of(pid);
 
-    return after_name &&
-           (text_starts_with(after_name, ") T") || text_starts_with(after_name, ") t"));
+    return state == 'T' || state == 't';
 }
 
 /* A stopped rank cannot notice that its adapter is lost, so then it is not excused. */

@@ -3,6 +3,7 @@
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/text.h"
 #include "runtime/launch/proxy/blocked.h"
+#include "runtime/launch/proxy/family.h"
 #include "runtime/launch/proxy/rank.h"
 #include "runtime/launch/stack/stack.h"
 #include "runtime/mpi/core/where.h"
@@ -60,22 +61,21 @@ static char *call_on_stack(const char *stack)
 
 static const char *state_of(const struct rank *rank)
 {
-    AUTO_FREE char *status = attribute_read("/proc/%d/stat", speaker(rank));
-    const char *after_name = status ? strrchr(status, ')') : NULL;
+    char state = family_state_of(speaker(rank));
 
     if (rank->end.finalized)
         return "past MPI_Finalize";
-    if (after_name && text_starts_with(after_name, ") T"))
+    if (state == 'T')
         return "stopped by a signal";
-    if (after_name && text_starts_with(after_name, ") t"))
+    if (state == 't')
         return "stopped by a debugger";
     if (rank->in_barrier)
         return "waiting for every rank to start or finalize MPI";
-    if (after_name && text_starts_with(after_name, ") D"))
+    if (state == 'D')
         return "blocked in the kernel";
     if (!rank->end.joined && (rank->proxy->joined || rank->app->linkage.mpi != MPI_UNKNOWN))
         return "not yet in MPI_Init";
-    return after_name && text_starts_with(after_name, ") R") ? "running" : "asleep";
+    return state == 'R' ? "running" : "asleep";
 }
 
 static void answer(struct proxy *proxy)

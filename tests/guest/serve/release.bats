@@ -4,14 +4,7 @@
 # shellcheck disable=SC2016
 
 bats_require_minimum_version 1.5.0
-
-eventually() {
-    for _ in {1..600}; do
-        if "$@"; then return; fi
-        sleep 0.05
-    done
-    return 1
-}
+load ../../runtime/launch/eventually
 
 ask() { "$TEST_PROGRAMS/guest_client" socket "$(jq -c '{protocol: 1} + .' <<< "$1")"; }
 succeeds() { ask "$1" | jq -e '.findings == []'; }

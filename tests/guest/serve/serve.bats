@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016
 
 bats_require_minimum_version 1.5.0
+load ../../runtime/launch/eventually
 
 CONFIG='{"id": "one", "name": "vcn1", "users": [{"name": "ada", "uid": 4321, "gid": 4322}],
          "peers": [{"name": "vcn1", "address": "192.0.2.1"}, {"name": "vcn2", "address": "192.0.2.2"}]}'
@@ -16,14 +17,6 @@ start_agent() {
         exec vfloom-guest serve --socket socket --state state --runtime run' 3>&- &
     echo $! > agent.pid
     eventually test -S socket
-}
-
-eventually() {
-    for _ in {1..400}; do
-        if "$@"; then return; fi
-        sleep 0.05
-    done
-    return 1
 }
 
 ask() { "$TEST_PROGRAMS/guest_client" socket "$(jq -c '{protocol: 1} + .' <<< "$1")"; }

@@ -1,6 +1,8 @@
 # What the launcher's tests share.
 # shellcheck disable=SC2034,SC2154 # the tests use these variables, and bats sets $output
 bats_require_minimum_version 1.5.0
+# shellcheck source=eventually.bash
+source "$TEST_SOURCE/tests/runtime/launch/eventually.bash"
 
 SCENARIOS=$TEST_BUILD/tests/runtime/launch
 MPICH=$SCENARIOS/scenario_mpich
@@ -42,15 +44,6 @@ greets() {
         expected+=("rank $rank of $1: sum $(($1 * ($1 - 1) / 2)), ${2:-$1} here, app 0")
     done
     [ "$status" = 0 ] && prints "${expected[@]}"
-}
-
-# eventually COMMAND...: succeeds within 30 s.
-eventually() {
-    local start=$SECONDS
-    until "$@"; do
-        if ((SECONDS - start > 30)); then echo "still failing: $*" && return 1; fi
-        sleep 0.02
-    done
 }
 
 has_lines() { [ "$(grep -c "$2" "$3")" -ge "$1" ]; }

@@ -94,6 +94,30 @@ places() {
     [ "$status" = 0 ]
 }
 
+@test "a node that is silent while another is away gets its whole time afterwards" {
+    mkdir guest bin
+    cat >bin/ssh <<END
+#!/bin/bash
+[[ \$* != *' node1 '* ]] || set -- "\${@:1:\$#-1}" "export VFLOOM_RELEASE_FOLDER=$PWD/guest; \${!#}"
+exec $(command -v ssh) "\$@"
+END
+    chmod +x bin/ssh
+    PATH=$PWD/bin:$PATH start_job --ssh-config "$SSH_CONFIG" -n 2 --hosts node1,node2 --node-timeout 7 \
+        sh -c 'echo ready; until [ -e "$0" ]; do sleep 0.2; done' "$PWD/end"
+    eventually has_lines 2 ready log
+    touch guest/pausing
+    eventually has_lines 1 job-paused log
+    carrier=$(pgrep -P "$launcher" -f -- '-- node2 ')
+    kill -STOP "$carrier"
+    sleep 8
+    rm guest/pausing
+    sleep 4
+    kill -CONT "$carrier" || true
+    touch end
+    await_job
+    [ "$status" = 0 ]
+}
+
 @test "kill -9 of the launcher leaves nothing on any node" {
     leaves_nothing_when_killed --ssh-config "$SSH_CONFIG" -n 4 --hosts node1,node2 "$OPEN_MPI"
 }

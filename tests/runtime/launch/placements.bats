@@ -33,8 +33,10 @@ open_mpi() {
         sed -nE 's/.*Process rank: ([0-9]+).*[: ](\[[][B./]*)$/\1 \2/p' | sort -n | cut -d' ' -f2 | tr -d '[]/' | as_lists
 }
 
+# Its input never ends. Hydra would tell its proxy of the end, and die of SIGPIPE if that had left.
 hydra() {
-    HYDRA_TOPO_DEBUG=1 timeout 60 mpiexec.hydra "$@" true </dev/null | sort -k2n | cut -d' ' -f4 | as_lists
+    [ -p silence ] || mkfifo silence
+    HYDRA_TOPO_DEBUG=1 timeout 60 mpiexec.hydra "$@" true <>silence | sort -k2n | cut -d' ' -f4 | as_lists
 }
 
 # agrees LAUNCHER: for each line of options on the input.
