@@ -37,6 +37,9 @@ foreach(program capture conformance patterns shared_window steady)
   set_target_properties(adapter_${program} PROPERTIES OUTPUT_NAME ${program})
 endforeach()
 
+vfloom_unit_test(mail_test.c mpi_inside)
+target_link_options(test_adapter_mail PRIVATE LINKER:--wrap=clock_seconds)
+
 vfloom_command_test(model.bats LABELS long)
 vfloom_command_test(check.bats)
 vfloom_command_test(mismatches.bats)

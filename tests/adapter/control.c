@@ -1,5 +1,6 @@
 /* Usage: adapter create PROFILE                     Sets the model up. `with` runs this.
  *        adapter reset|port-down|port-up [DEVICE]   Makes that happen, by default to all devices.
+ *        adapter mend DEVICE                        Brings its port up, and tells nobody.
  *        adapter cut DEVICE                         Loses its packets, and tells nobody.
  *        adapter swap                               Gives the ports new LIDs, if no process has one
  *                                                   open, as a move to another host does.
@@ -187,17 +188,28 @@ static void cause(enum ibv_event_type type, const char *device)
         errx(2, "there is no such device");
 }
 
-static void cut(const char *device)
+static struct port *port_named(const char *device)
+{
+    for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++) {
+        if (text_equal(device, port->name))
+            return port;
+    }
+    errx(2, "there is no such device");
+}
+
+static void cut(struct port *port)
 {
     LOCKED;
 
-    for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++) {
-        if (text_equal(device, port->name)) {
-            port->cut = true;
-            return;
-        }
-    }
-    errx(2, "there is no such device");
+    port->cut = true;
+}
+
+static void mend(struct port *port)
+{
+    LOCKED;
+
+    port->down = false;
+    show_state(port);
 }
 
 static void swap_ports(void)
@@ -255,12 +267,15 @@ int main(int count, char **arguments)
     else if (text_equal(verb, "port-up"))
         cause(IBV_EVENT_PORT_ACTIVE, object);
     else if (text_equal(verb, "cut") && object)
-        cut(object);
+        cut(port_named(object));
+    else if (text_equal(verb, "mend") && object)
+        mend(port_named(object));
     else if (text_equal(verb, "swap"))
         swap_ports();
     else if (text_equal(verb, "counters"))
         print_counters();
     else
-        errx(2, "usage: adapter reset|port-down|port-up [DEVICE], cut DEVICE, swap or counters");
+        errx(2,
+             "usage: adapter reset|port-down|port-up [DEVICE], cut|mend DEVICE, swap or counters");
     return 0;
 }

@@ -8,11 +8,13 @@ export OWN_RAILS='first=$((PMI_RANK % 2 * 2)); VFLOOM_RAILS=ibp0s$first,ibp0s$((
 on_rails() { job "$1" mlx5-ib "$2" --no-preflight sh -c "$OWN_RAILS" sh "${@:3}"; }
 
 # disturbed RANKS SCRIPT: runs the script at a random moment of a busy job, and then lets the job end.
+# The script in $BEFORE runs before the job.
 disturbed() {
     local moment=0.$((RANDOM % 3))$((RANDOM % 10))$((RANDOM % 10)) folder
     folder=$(mktemp -d -p "$BATS_FILE_TMPDIR")
     echo "after $moment s: $2"
     STOP_FILE=$folder/stop VFLOOM_STATISTICS=1 counted mlx5-ib bash -c '
+        eval "${BEFORE-}"
         vfloom-mpiexec -n "$1" --transport verbs --no-preflight --timeout 60 --no-backtrace \
             sh -c "$OWN_RAILS" sh "$PATTERNS" until-told 10 >"$0" 2>&1 &
         until grep -sq ready "$0" || ! kill -0 $!; do sleep 0.05; done
@@ -62,6 +64,17 @@ disturbed() {
     run -0 disturbed 2 'adapter port-down ibp0s0; sleep 0.2; adapter port-up ibp0s0; sleep 0.2
         adapter port-down ibp0s3'
     [[ $output == *"rail 1 (port 1 of ibp0s0) lost"*"rail 2 (port 1 of ibp0s3) lost"* ]]
+}
+
+@test "so does one that comes back late and unannounced" {
+    run -0 disturbed 2 'adapter port-down ibp0s0; sleep 11; adapter mend ibp0s0; sleep 6
+        adapter port-down ibp0s3'
+}
+
+@test "a rank with one rail loses nothing when that flaps at a peer that has two" {
+    BEFORE='adapter port-down ibp0s3' ADAPTER_DELAY=100 run -0 disturbed 2 'for _ in {1..6}; do
+        adapter port-down ibp0s0; sleep 0.1; adapter port-up ibp0s0; sleep 0.5; done'
+    (($(total recoveries) > 0))
 }
 
 @test "a job survives a rail that loses packets while its ports look active" {

@@ -16,10 +16,11 @@ setup_file() {
     for guest in vcn1 vcn2; do
         on_guest "$guest" "cat >$COPY && chmod 755 $COPY" <"$BATS_FILE_TMPDIR/suite"
         on_guest "$guest" "cat >$COPY-layers && chmod 755 $COPY-layers" <"$BATS_FILE_TMPDIR/layers"
+        on_guest "$guest" "cat >$COPY-dynamic && chmod 755 $COPY-dynamic" <"$TEST_BUILD/tests/runtime/launch/dynamic_mpich"
     done
 }
 
-teardown_file() { for guest in vcn1 vcn2; do on_guest "$guest" "rm -f $COPY $COPY-layers"; done; }
+teardown_file() { for guest in vcn1 vcn2; do on_guest "$guest" "rm -f $COPY $COPY-*"; done; }
 
 @test "messages from 0 bytes to 4 MiB cross by RDMA, verified, under the default limit" {
     [ "$(host_of vcn1)" != "$(host_of vcn2)" ]
@@ -57,4 +58,10 @@ teardown_file() { for guest in vcn1 vcn2; do on_guest "$guest" "rm -f $COPY $COP
     across 0 -n 2 "$COPY-layers" reopening
     uses_only_verbs 2
     [[ $output == *"reopening passed"* ]]
+}
+
+@test "a spawned rank in the other guest talks to its parent by RDMA" {
+    across 0 -n 1 --mpi bundled "$COPY-dynamic" spawn 1
+    [[ $output == *"child 0 of app 0 on vcn2"* && $output == *"2 talked"* ]]
+    uses_only_verbs 2
 }

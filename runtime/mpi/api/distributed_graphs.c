@@ -1,4 +1,5 @@
 /* Graphs of which each rank knows only its own edges. */
+#include "runtime/mpi/api/support/hints.h"
 #include "runtime/mpi/api/support/topology.h"
 
 static int *ranks_of_program(const int *ranks, int count)
@@ -26,9 +27,12 @@ static int check_edges(const struct comm *comm, int degree, const int ranks[], c
 
 API(Dist_graph_create_adjacent, MPI_Comm comm, int indegree, const int sources[],
     const int *sourceweights, int outdegree, const int destinations[], const int *destweights,
-    MPI_Info info UNUSED, int reorder UNUSED, MPI_Comm *comm_dist_graph)
+    MPI_Info info, int reorder UNUSED, MPI_Comm *comm_dist_graph)
 {
     ENTER_COMM(comm_find_intra);
+    struct info *given;
+
+    TRY(info_find_optional(info, &given));
     TRY(check_edges(self, indegree, sources, sourceweights));
     TRY(check_edges(self, outdegree, destinations, destweights));
     NEED(comm_dist_graph);
@@ -44,6 +48,7 @@ API(Dist_graph_create_adjacent, MPI_Comm comm, int indegree, const int sources[]
         sourceweights == MPI_UNWEIGHTED ? NULL : copy_of(sourceweights, indegree);
     graph->destination_weights =
         destweights == MPI_UNWEIGHTED ? NULL : copy_of(destweights, outdegree);
+    comm_take_hints(made, given);
     ANSWER(comm_dist_graph, comm_handle(made));
 }
 
@@ -103,14 +108,16 @@ static int take_edges(const struct edge_list *list, bool outgoing, int **ranks, 
 }
 
 API(Dist_graph_create, MPI_Comm comm, int n, const int sources[], const int degrees[],
-    const int destinations[], const int *weights, MPI_Info info UNUSED, int reorder UNUSED,
+    const int destinations[], const int *weights, MPI_Info info, int reorder UNUSED,
     MPI_Comm *comm_dist_graph)
 {
     ENTER_COMM(comm_find_intra);
     AUTO_FREE struct edge_list *lists = xcalloc((size_t)self->local->size, sizeof *lists);
     bool weighted = weights != MPI_UNWEIGHTED;
     int edge_count = 0;
+    struct info *given;
 
+    TRY(info_find_optional(info, &given));
     NEED(comm_dist_graph);
     NOT_NEGATIVE(n, ERROR_ARG);
     REQUIRE(!n || (sources && degrees), ERROR_ARG, "sources or degrees is NULL");
@@ -139,6 +146,7 @@ API(Dist_graph_create, MPI_Comm comm, int n, const int sources[], const int degr
     graph->out_degree = take_edges(&told, true, &graph->destinations,
                                    weighted ? &graph->destination_weights : NULL);
     free(told.ends);
+    comm_take_hints(made, given);
     ANSWER(comm_dist_graph, comm_handle(made));
 }
 

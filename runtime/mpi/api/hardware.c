@@ -1,6 +1,7 @@
 /* The hardware that a rank runs on, and splitting a communicator by it. */
 #include "runtime/mpi/startup/hardware.h"
 #include "runtime/mpi/api/support/handles.h"
+#include "runtime/mpi/api/support/hints.h"
 #include "runtime/mpi/collective/new_comm.h"
 #include "runtime/mpi/startup/node.h"
 
@@ -100,10 +101,13 @@ API(Comm_split_type, MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_
                                        : is_plain                  ? machine_color(self)
                                                                    : 0,
                                        key);
+    struct comm *made = willing;
 
-    if (is_plain || !willing)
-        ANSWER(newcomm, comm_handle(willing));
-    *newcomm = comm_handle(agree_split(willing, color_of(willing, split_type, given), 0));
-    comm_free(willing);
-    return MPI_SUCCESS;
+    if (willing && !is_plain) {
+        made = agree_split(willing, color_of(willing, split_type, given), 0);
+        comm_free(willing);
+    }
+    if (made)
+        comm_take_hints(made, given);
+    ANSWER(newcomm, comm_handle(made));
 }

@@ -63,7 +63,7 @@ static struct group *trade_names(const struct meeting *meeting)
     AUTO_FREE struct process_name *names = trade(meeting, ours, sizeof *ours);
 
     for (size_t i = 0; i < meeting->other_size; i++) {
-        if ((members[i] = process_find(names[i])) < 0)
+        if ((members[i] = process_number(names[i])) < 0)
             report_fatal(FINDING_MPI_MISMATCH, NULL, "another group names a rank that cannot be");
     }
     return group_new(members, (int)meeting->other_size);

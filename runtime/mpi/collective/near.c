@@ -2,6 +2,7 @@
 
 #include "runtime/mpi/collective/board.h"
 #include "runtime/mpi/collective/collective.h"
+#include "runtime/mpi/core/habits.h"
 #include "runtime/mpi/core/report.h"
 
 #include <inttypes.h>
@@ -359,15 +360,34 @@ static void reduce_in_shares(struct board *board, const struct operands *operand
     }
 }
 
+/* Each reduces its share in the other's tray, where the other then finds the result. A cache line
+ * thus crosses twice, where two channels would also have to take it back twice. */
+static void reduce_between_two(struct board *board, const struct operands *operands)
+{
+    int rank = board->tree.rank, other = !rank;
+    char *own = board_tray(board, rank), *theirs = board_tray(board, other);
+
+    for (size_t done = 0; done < operands->bytes; done += 2UL * BOARD_TRAY_BYTES) {
+        size_t bytes = smaller(operands->bytes - done, 2UL * BOARD_TRAY_BYTES);
+        struct share kept = share_of(bytes, rank, 2), given = share_of(bytes, other, 2);
+
+        copy(own, operands->in + done + given.start, given.bytes);
+        wait_for_all(board, operands);
+        combine(operands, operands->in + done + kept.start, theirs, theirs, kept.bytes);
+        copy(operands->out + done + kept.start, theirs, kept.bytes);
+        wait_for_all(board, operands);
+        copy(operands->out + done + given.start, own, given.bytes);
+        board_count_read(board, other, bytes);
+        board_profile_read(board, other, bytes);
+    }
+}
+
 /* Boards hold plain arrays, and no function of the program ever sees one. */
-INLINE struct board *board_for(const struct plan *plan, struct reduction how, size_t count)
+INLINE struct board *board_for(const struct plan *plan, struct reduction how)
 {
     if (!op_is_predefined(how.op) || !how.type->predefined || !how.type->dense || !how.type->size)
         return NULL;
-
-    struct board *board = board_of(plan);
-
-    return board && !suits_channel(board, count * how.type->size) ? board : NULL;
+    return board_of(plan);
 }
 
 INLINE struct operands operands_of(struct reduction how, const void *in, void *out, size_t count)
@@ -406,9 +426,9 @@ static void reduce_by_messages(struct plan *plan, const struct board *board, str
 bool near_reduce(struct plan *plan, struct reduction how, const void *in, void *out, size_t count,
                  int root)
 {
-    struct board *board = board_for(plan, how, count);
+    struct board *board = board_for(plan, how);
 
-    if (!board)
+    if (!board || suits_channel(board, count * how.type->size))
         return false;
 
     struct operands operands = operands_of(how, in, board->tree.rank == root ? out : NULL, count);
@@ -429,7 +449,7 @@ bool near_reduce(struct plan *plan, struct reduction how, const void *in, void *
 bool near_allreduce(struct plan *plan, struct reduction how, const void *in, void *out,
                     size_t count)
 {
-    struct board *board = board_for(plan, how, count);
+    struct board *board = board_for(plan, how);
 
     if (!board)
         return false;
@@ -439,6 +459,8 @@ bool near_allreduce(struct plan *plan, struct reduction how, const void *in, voi
     size_t readings = tree_is_flat(tree) ? (size_t)tree->size : 2 * (size_t)TREE_WIDTH;
     bool large = operands.bytes * readings > READ_MOST;
 
+    if (suits_channel(board, operands.bytes) && !(large && habits_of_processor().answers_in_place))
+        return false;
     if (UNLIKELY(!is_ready_to_meet(board, plan, large))) {
         if (large || !order_matters(how))
             return false;
@@ -447,6 +469,8 @@ bool near_allreduce(struct plan *plan, struct reduction how, const void *in, voi
 
         reduce_by_messages(plan, board, how, in, out, count, tree->first_top);
         team_broadcast(plan, &team, span_of(out, count, how.type));
+    } else if (large && tree->size == 2) {
+        reduce_between_two(board, &operands);
     } else if (large) {
         reduce_in_shares(board, &operands);
     } else {

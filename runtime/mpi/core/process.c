@@ -49,7 +49,7 @@ int process_name_compare(const void *left, const void *right)
     return (one->rank > other->rank) - (one->rank < other->rank);
 }
 
-int process_find(struct process_name name)
+int process_number(struct process_name name)
 {
     if (name.rank < 0 || name.rank >= (name.job == job.id ? job.size : INT_MAX))
         return -1;

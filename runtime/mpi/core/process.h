@@ -49,7 +49,7 @@ void processes_stop(void);
 
 /* The number of a process, or -1 for a rank that cannot be. A process of another job is added when
  * it is first named, on a node of its own. */
-int process_find(struct process_name name);
+int process_number(struct process_name name);
 /* NULL for a rank of this job. */
 struct stranger *process_stranger(int process);
 /* Puts a process of another job on the same node as the others that its job has there. */

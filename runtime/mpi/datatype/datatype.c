@@ -66,11 +66,11 @@ struct datatype *datatype_new(struct part *parts, size_t count)
 
         if (!part->blocks || !part->length)
             continue;
-        if (part->type == &predefined_types[TYPE_LB])
-            bounds_include_part(&lower, part, 0, 0);
-        if (part->type == &predefined_types[TYPE_UB])
-            bounds_include_part(&upper, part, 0, 0);
-        if (part->type->size || part->type->extent || part->type->lb || part->type->predefined)
+        if (part->type->marks.lower)
+            bounds_include_part(&lower, part, part->type->lb, 0);
+        if (part->type->marks.upper)
+            bounds_include_part(&upper, part, part->type->lb + part->type->extent, 0);
+        if (part->type->size || part->type->extent || part->type->lb)
             bounds_include_part(&all, part, part->type->lb, part->type->extent);
         if (part->type->size)
             add_data(type, *part, &data);
@@ -80,8 +80,7 @@ struct datatype *datatype_new(struct part *parts, size_t count)
     all.low = lower.set ? lower.low : all.low;
     all.high = upper.set ? upper.high : all.high;
     datatype_resize(type, all.low, all.high - all.low);
-    if (lower.set || upper.set)
-        type->alignment = 1;
+    type->marks = (struct marks){lower.set, upper.set};
     return type;
 }
 
@@ -102,7 +101,7 @@ void datatype_resize(struct datatype *type, ptrdiff_t lb, ptrdiff_t extent)
 
 void datatype_pad(struct datatype *type)
 {
-    if (type->extent > 0)
+    if (type->extent > 0 && !type->marks.upper)
         datatype_resize(type, type->lb, (ptrdiff_t)round_up((size_t)type->extent, type->alignment));
 }
 

@@ -92,10 +92,17 @@ struct contents {
     size_t type_count;
 };
 
+/* Which of a type's bounds the program chose. In a type that is made from it, such a bound prevails
+ * over those that only follow from the data. */
+struct marks {
+    bool lower, upper;
+};
+
 struct datatype {
     struct object object;
     size_t size;
     ptrdiff_t lb, extent, true_lb, true_extent;
+    struct marks marks;
     bool contiguous; /* one item is one run of bytes, in order */
     bool dense;      /* and so is any number of items */
     bool committed, predefined;
@@ -133,7 +140,7 @@ void datatypes_start(void);
 struct datatype *datatype_new(struct part *parts, size_t count);
 struct datatype *datatype_of_part(struct part part);
 void datatype_resize(struct datatype *type, ptrdiff_t lb, ptrdiff_t extent);
-/* Adds the padding that a C compiler puts at the end of a struct. */
+/* Adds the padding that a C compiler puts at the end of a struct, unless the end is marked. */
 void datatype_pad(struct datatype *type);
 void datatype_destroy(struct datatype *type);
 

@@ -19,6 +19,7 @@ static void define_basic(enum predefined_type which, const char *name, size_t si
     *type = (struct datatype){
         .size = size,
         .true_extent = (ptrdiff_t)size,
+        .marks = {which == TYPE_LB, which == TYPE_UB},
         .contiguous = true,
         .alignment = larger(1, family == FAMILY_COMPLEX ? size / 2 : size),
         .basic_count = size > 0,

@@ -41,7 +41,7 @@ int groups_connect(struct comm *comm, int root, struct contact *contact, struct 
     if (contact->shares_launcher || other.job == job.id)
         close_descriptor(&contact->socket);
     else
-        lifeline_add(contact->socket, process_find(other));
+        lifeline_add(contact->socket, process_number(other));
     return NO_ERROR;
 }
 

@@ -96,6 +96,7 @@ static struct datatype *layout_of_parts(const struct representation *representat
     else if (counts_in_items(type))
         datatype_resize(layout, rescale(type->lb, type->parts->type, parts->type),
                         rescale(type->extent, type->parts->type, parts->type));
+    layout->marks = type->marks;
     return layout;
 }
 

@@ -19,7 +19,7 @@ static uint64_t context_of(int rank, uint64_t count)
 static void predefine(struct comm *comm, uint64_t context, const char *name, struct group *group)
 {
     *comm = (struct comm){
-        .object = {.kind = KIND_COMM, .references = 1, .errhandler = &errors_are_fatal},
+        .object = {.kind = KIND_COMM, .references = 1, .errhandler = &errors_unchosen},
         .context = context,
         .local = group,
         .remote = group,
@@ -71,7 +71,7 @@ struct comm *comm_new(const struct comm *parent, uint64_t context, struct group 
                    .id = registry_add(KIND_COMM, comm),
                    .references = 1,
                    .errhandler =
-                       parent ? errhandler_keep(parent->object.errhandler) : &errors_are_fatal},
+                       parent ? errhandler_keep(parent->object.errhandler) : &errors_unchosen},
         .context = context,
         .local = parent ? group_derived(local, parent->local) : local,
         .remote = remote ? remote : local,

@@ -4,18 +4,24 @@
 #include "runtime/mpi/object/comm.h"
 
 struct errhandler errors_are_fatal = {.fatal = true}, errors_abort = {.fatal = true}, errors_return;
+struct errhandler errors_unchosen = {.fatal = true};
 
 /* MPI 3 gives errors that concern no object to MPI_COMM_WORLD, and MPI 4 to MPI_COMM_SELF. */
 static struct object *default_owner(void)
 {
     const struct errhandler *handler = comm_self.object.errhandler;
+    bool is_chosen = handler && handler != &errors_unchosen && handler != &errors_are_fatal;
 
-    return handler && handler != &errors_are_fatal ? &comm_self.object : &comm_world.object;
+    return is_chosen ? &comm_self.object : &comm_world.object;
 }
 
 int error_raise(int code)
 {
-    struct object *owner = current_call->owner ? current_call->owner : default_owner();
+    struct object *owner = current_call->owner;
+
+    if (!owner || (owner->errhandler && owner->errhandler->defers))
+        owner = default_owner();
+
     const struct errhandler *handler = owner->errhandler;
 
     error_blame(code, call_name());

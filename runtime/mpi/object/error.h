@@ -9,6 +9,7 @@ struct errhandler {
     int id; /* 0 if it is predefined */
     int references;
     bool fatal;
+    bool defers;           /* to the handler of the errors that concern no object */
     enum object_kind kind; /* of the objects that it suits */
     /* Runs the program's function, directly or through another language's `caller`. */
     void (*call)(const struct errhandler *handler, struct object *owner, int code);
@@ -17,6 +18,8 @@ struct errhandler {
 };
 
 INTERNAL struct errhandler errors_are_fatal, errors_abort, errors_return;
+/* What a communicator or a window has until the program chooses. It sees MPI_ERRORS_ARE_FATAL. */
+INTERNAL struct errhandler errors_unchosen;
 
 struct errhandler *errhandler_new(struct errhandler model);
 struct errhandler *errhandler_keep(struct errhandler *errhandler);

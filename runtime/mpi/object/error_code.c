@@ -33,6 +33,7 @@ static struct added_code {
     char *text;
 } *added;
 static size_t added_count;
+static size_t first_unused; /* no code before it is removed */
 
 static const struct error_numbering *numbering;
 
@@ -118,9 +119,14 @@ void error_text(int code, char *text, size_t size)
 
 int error_add(int class)
 {
-    int code = numbering->last_code + 1 + (int)added_count;
+    while (first_unused < added_count && added[first_unused].class)
+        first_unused++;
+    if (first_unused == added_count)
+        APPEND(added, added_count)->text = NULL;
 
-    APPEND(added, added_count)->class = class < 0 ? code : class;
+    int code = numbering->last_code + 1 + (int)first_unused;
+
+    added[first_unused].class = class < 0 ? code : class;
     return code;
 }
 
@@ -141,11 +147,12 @@ bool error_remove(int code, bool is_class)
 
     if (!own || own->text || (own->class == code) != is_class)
         return false;
-    for (size_t i = 0; i < added_count; i++) {
+    for (size_t i = 0; is_class && i < added_count; i++) {
         if (&added[i] != own && added[i].class == code)
             return false;
     }
     own->class = 0;
+    first_unused = smaller(first_unused, (size_t)(own - added));
     return true;
 }
 

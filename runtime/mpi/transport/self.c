@@ -58,6 +58,13 @@ static bool poll_letters(struct transport *transport)
     return true;
 }
 
+static void *expose(struct transport *transport, struct route *to UNUSED, const void *base,
+                    size_t bytes UNUSED, struct remote_memory *name)
+{
+    name->address = (uintptr_t)base;
+    return transport;
+}
+
 static enum pull_result pull(struct transport *transport UNUSED, struct route *from UNUSED,
                              void *to, struct remote_memory memory, size_t bytes,
                              void *token UNUSED)
@@ -88,7 +95,7 @@ struct transport *self_open(const struct transport_events *events)
         .reserve = reserve,
         .commit = commit,
         .poll = poll_letters,
-        .expose = expose_by_address,
+        .expose = expose,
         .pull = pull,
         .close = close_self,
     };

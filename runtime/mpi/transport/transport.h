@@ -129,12 +129,3 @@ struct transport {
     /* Frees the transport and its links. Whatever is still on its way is lost. */
     void (*close)(struct transport *transport);
 };
-
-/* An `expose` for processes that pull by address alone. */
-static inline void *expose_by_address(struct transport *transport, struct route *to UNUSED,
-                                      const void *base, size_t bytes UNUSED,
-                                      struct remote_memory *name)
-{
-    name->address = (uintptr_t)base;
-    return transport;
-}

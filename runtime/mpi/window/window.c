@@ -156,7 +156,7 @@ int window_create(struct comm *comm, enum window_flavor flavor, void *base, ptrd
         .object = {.kind = KIND_WINDOW,
                    .id = registry_add(KIND_WINDOW, window),
                    .references = 1,
-                   .errhandler = &errors_are_fatal},
+                   .errhandler = &errors_unchosen},
         .base = base,
         .size = size,
         .disp_unit = disp_unit,

@@ -1,7 +1,9 @@
-# Draws the file `medians`, whose lines are LIBRARY:DISTANCE/TEST:BYTES:MICROSECONDS.
-set terminal svg size 900,700 background "white" font "sans,12"
+# Draws the file `medians`, whose lines are LIBRARY:DISTANCE/TEST:BYTES:MICROSECONDS, for the
+# distance that most of them have.
+distance = system(sprintf("grep -oE 'near|far' %s | sort | uniq -c | sort -rn | awk 'NR == 1 { print $2 }'", medians))
+set terminal svg size 900,400 background "white" font "sans,12"
 set datafile separator ":"
-set multiplot layout 2,2
+set multiplot layout 1,2
 set logscale x 2
 set logscale y
 set xrange [1:2**24]
@@ -11,9 +13,9 @@ set xtics 1,32
 set grid
 set key top left
 set ylabel "one way, µs"
-do for [test in "near/latency near/fresh far/latency far/fresh"] {
-    set title (test[1:4] eq "near" ? "Near CPUs" : "Far CPUs") . \
-        (strstrt(test, "fresh") ? ", freshly written buffers" : ", reused buffers")
-    plot for [library in libraries] sprintf("<grep ^%s:%s: %s", library, test, medians) \
+do for [test in "latency fresh"] {
+    set title (distance eq "near" ? "Near CPUs" : "Far CPUs") . \
+        (test eq "fresh" ? ", freshly written buffers" : ", reused buffers")
+    plot for [library in libraries] sprintf("<grep ^%s:%s/%s: %s", library, distance, test, medians) \
         using 3:4 with lines linewidth (library eq "vfloom" ? 3 : 1) title library
 }

@@ -101,6 +101,20 @@ static void a_refused_collective_can_be_repeated(int rank)
     EQUAL(sum, rank ? 0 : 2);
 }
 
+static void a_refused_nonblocking_collective_can_be_repeated(int rank)
+{
+    int one = 1, sum = 0;
+    MPI_Request request;
+
+    if (rank == 0)
+        FAILS(MPI_Iallreduce(&one, &one, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request),
+              MPI_ERR_BUFFER);
+    MPI_Iallreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    EQUAL(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    EQUAL(sum, 2);
+    EQUAL(MPI_Barrier(MPI_COMM_WORLD), MPI_SUCCESS);
+}
+
 static void answers_are_those_of_mpich(void)
 {
     char name[MPI_MAX_OBJECT_NAME];
@@ -126,6 +140,19 @@ static void answers_are_those_of_mpich(void)
     MPI_Win_allocate_shared(0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
     MPI_Win_shared_query(window, 1, &bytes, &length, &base);
     EQUAL(base, NULL);
+    MPI_Win_free(&window);
+}
+
+static void the_handler_of_the_world_serves_objects_without_one(void)
+{
+    MPI_Errhandler handler;
+    MPI_Win window;
+
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_get_errhandler(window, &handler);
+    EQUAL(handler, MPI_ERRORS_ARE_FATAL);
+    FAILS(MPI_Win_complete(window), MPI_ERR_RMA_SYNC);
+    FAILS(MPI_Comm_size(MPI_COMM_SELF, NULL), MPI_ERR_ARG);
     MPI_Win_free(&window);
 }
 
@@ -156,7 +183,9 @@ int main(int count, char **arguments)
         a_tool_counts_messages(rank);
         communicators_come_from_groups(rank);
         a_refused_collective_can_be_repeated(rank);
+        a_refused_nonblocking_collective_can_be_repeated(rank);
         answers_are_those_of_mpich();
+        the_handler_of_the_world_serves_objects_without_one();
     }
     return MPI_Finalize();
 }

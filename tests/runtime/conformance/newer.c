@@ -204,6 +204,42 @@ static void an_error_class_is_removed_last(void)
     EQUAL(MPI_Remove_error_class(class), MPI_SUCCESS);
 }
 
+static void removed_error_codes_are_used_again(void)
+{
+    int first, second, again;
+
+    MPI_Add_error_code(MPI_ERR_IO, &first);
+    MPI_Add_error_code(MPI_ERR_IO, &second);
+    MPI_Remove_error_code(first);
+    MPI_Add_error_code(MPI_ERR_OP, &again);
+    EQUAL(again, first);
+    FAILS(again, MPI_ERR_OP);
+    FAILS(second, MPI_ERR_IO);
+}
+
+static void new_communicators_keep_their_hints(void)
+{
+    static const char key[] = "mpi_assert_no_any_tag";
+    MPI_Comm made[3];
+    MPI_Info info;
+
+    MPI_Info_create(&info);
+    MPI_Info_set(info, key, "true");
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, info, &made[0]);
+    MPI_Dist_graph_create(WORLD, 1, &rank, &(int){1}, &rank, &size, info, false, &made[1]);
+    MPI_Dist_graph_create_adjacent(WORLD, 1, &rank, &size, 1, &rank, &size, info, false, &made[2]);
+    MPI_Info_free(&info);
+    for (int i = 0; i < 3; i++) {
+        char value[8] = "";
+
+        MPI_Comm_get_info(made[i], &info);
+        MPI_Info_get_string(info, key, &(int){sizeof value}, value, &(int){0});
+        EQUAL(strcmp(value, "true"), 0);
+        MPI_Info_free(&info);
+        MPI_Comm_free(&made[i]);
+    }
+}
+
 static void a_hardware_resource_splits_a_communicator(void)
 {
     char key[MPI_MAX_INFO_KEY + 1];
@@ -238,6 +274,8 @@ int main(int count, char **arguments)
     the_widest_integer_is_swapped_atomically();
     handles_are_integers_too();
     an_error_class_is_removed_last();
+    removed_error_codes_are_used_again();
+    new_communicators_keep_their_hints();
     a_hardware_resource_splits_a_communicator();
     MPI_Finalize();
     use_a_session();

@@ -44,6 +44,18 @@ sums() {
     [ "$output" = 'sum 6' ]
 }
 
+@test "datatypes have the bounds that the program's own MPI gives them" {
+    mpicc.mpich -o program "$programs/bounds.c"
+    diff <(mpiexec.mpich -n 1 ./program) <(swapped -n 1 ./program)
+
+    mpicc.openmpi -o program "$programs/bounds.c"
+    mpiexec.openmpi --allow-run-as-root -n 1 ./program >standard
+    [ "$(wc -l <standard)" = 3000 ]
+    diff standard <(swapped -n 1 ./program)
+    vfloom-mpicc -mpi-abi -o program "$programs/bounds.c"
+    diff standard <(swapped -n 1 ./program)
+}
+
 @test "a library that a program loads later is swapped, by any of its names" {
     cat >late.c <<'END'
 #include <dlfcn.h>

@@ -9,6 +9,13 @@ setup() { export SUITE_ROUNDS=12 VFLOOM_STATISTICS=1 VFLOOM_CROWDED=0; }
     (($(most board_lines) > 0))
 }
 
+@test "two ranks reduce a long vector in each other's trays" {
+    passes 2 -- boards
+    VFLOOM_CROWDED=1 passes 2 -- boards
+    VFLOOM_CROWDED=1 run -0 vfloom-mpiexec -n 2 --timeout 100 "$TEST_PROGRAMS/traffic" allreduce 600000 1
+    (($(most board_copied_bytes) * 2 / 600000 == 3))
+}
+
 @test "a tree of three levels, with uneven cells and with ranks dealt round the caches" {
     HWLOC_SYNTHETIC='pack:3 l3:4 core:2 pu:1' passes 19 --map-by l3cache --bind-to core -- boards
     (($(most board_distant_lines) > 0))

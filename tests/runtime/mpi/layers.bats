@@ -26,6 +26,14 @@ setup() { export SUITE=$TEST_PROGRAMS/layers; }
     passes 2 -- forked
 }
 
+@test "a sender that waits writes the second half of a large message" {
+    passes 1 -- errands
+}
+
+@test "where the kernel copies slowly, it is only tried now and then" {
+    passes 1 -- slow-copies
+}
+
 @test "a node's shared memory is linear in its ranks" {
     passes 1 -- linear-memory
 }

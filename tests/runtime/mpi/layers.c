@@ -4,10 +4,12 @@
 #include "runtime/mpi/library/library.h"
 #include "runtime/mpi/message/progress.h"
 #include "runtime/mpi/message/wiring.h"
-#include "runtime/mpi/transport/shm/layout.h"
+#include "runtime/mpi/transport/shm/direct.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -229,11 +231,11 @@ static void unarmed(void)
 static void strangers(void)
 {
     MPI_Init(NULL, NULL);
-    CHECK(process_find((struct process_name){job.id, job.size - 1}) == job.size - 1);
-    CHECK(process_find((struct process_name){job.id, job.size}) == -1);
+    CHECK(process_number((struct process_name){job.id, job.size - 1}) == job.size - 1);
+    CHECK(process_number((struct process_name){job.id, job.size}) == -1);
     for (int pass = 0; pass < 2; pass++) {
         for (int rank = 0; rank < 1000; rank++)
-            CHECK(process_find((struct process_name){job.id + 1, rank}) == job.size + rank);
+            CHECK(process_number((struct process_name){job.id + 1, rank}) == job.size + rank);
     }
 
     struct group *mixed = group_new((int[]){job.size + 999, job.rank}, 2);
@@ -289,6 +291,81 @@ static void linear_memory(void)
     }
 }
 
+static void *map_anonymous(size_t bytes, int sharing)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+
+    CHECK(memory != MAP_FAILED);
+    return memory;
+}
+
+static bool consists_of(const char *data, size_t bytes, char value)
+{
+    return *data == value && memcmp(data, data + 1, bytes - 1) == 0;
+}
+
+/* It reads from itself, and its parent helps. The two have different content at that address, so
+ * the copy shows which of them wrote what. */
+static bool copy_until_helped(struct mailbox *sender, char *data, size_t bytes)
+{
+    char *copy = map_anonymous(bytes + 2, MAP_PRIVATE);
+    struct mailbox own = {.pid = getpid()};
+    bool was_helped = false;
+
+    memset(data, 'r', bytes);
+    sender->pid = getpid();
+    while (!was_helped) {
+        memset(copy + 1, '?', bytes);
+        if (!direct_copy(&(struct direct){0}, sender, copy + 1, (uintptr_t)data, bytes, &own))
+            return false;
+
+        size_t read = strspn(copy + 1, "r");
+
+        was_helped = read < bytes;
+        if (read < bytes / 2 || copy[0] || copy[bytes + 1] ||
+            (was_helped && !consists_of(copy + 1 + read, bytes - read, 's')))
+            return false;
+    }
+    return sender->errand.state == ERRAND_FREE;
+}
+
+static void errands(void)
+{
+    const size_t bytes = (8 << 20) + 3;
+    struct mailbox *sender = map_anonymous(sizeof *sender, MAP_SHARED);
+    char *data = memset(map_anonymous(bytes, MAP_PRIVATE), 's', bytes);
+    cpu_set_t one = {0};
+    int status = -1;
+
+    /* A sender on another NUMA node would never help. */
+    CPU_SET((size_t)sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+
+    pid_t receiver = fork();
+
+    if (!receiver)
+        _exit(!copy_until_helped(sender, data, bytes));
+    while (waitpid(receiver, &status, WNOHANG) == 0)
+        direct_help(sender);
+    CHECK(status == 0);
+}
+
+/* No system call copies one byte as fast as a ring copies each byte of a long message. */
+static void slow_copies(void)
+{
+    struct mailbox sender = {.pid = getpid()};
+    struct direct direct = {0};
+    char from = 1, to = 0;
+    int tries = 0;
+
+    for (int i = 0; i < 10000; i++) {
+        if (direct_is_promising(&direct, 1))
+            tries += direct_copy(&direct, &sender, &to, (uintptr_t)&from, 1, NULL);
+    }
+    CHECK(to == from && tries > 20 && tries < 100);
+    CHECK(direct_is_promising(&direct, 8 << 20));
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
@@ -296,7 +373,8 @@ int main(int count, char **arguments)
         void (*run)(void);
     } cases[] = {{"reopening", reopening}, {"without-world", without_world},
                  {"unarmed", unarmed},     {"strangers", strangers},
-                 {"forked", forked},       {"linear-memory", linear_memory}};
+                 {"forked", forked},       {"linear-memory", linear_memory},
+                 {"errands", errands},     {"slow-copies", slow_copies}};
 
     for (size_t i = 0; count == 2 && i < COUNT_OF(cases); i++) {
         if (text_equal(arguments[1], cases[i].name)) {

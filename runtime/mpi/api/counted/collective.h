@@ -8,8 +8,10 @@
 /* A call with bad arguments takes no turn, so the rank can repeat it and still meet the others. */
 static inline int close_or_withdraw(struct plan *plan, int error, MPI_Request *request)
 {
-    if (UNLIKELY(error))
+    if (UNLIKELY(error) && plan->form == PLAN_BLOCKING)
         plan->comm->collective_count--;
+    else if (UNLIKELY(error))
+        plan->comm->nonblocking_count--;
     return plan_publish(plan, error, request);
 }
 

@@ -29,6 +29,13 @@ static void note_type(struct datatype *type, struct datatype *old)
 static int publish(struct datatype *type, enum constructor combiner, struct datatype *old,
                    MPI_Datatype *newtype)
 {
+    if (combiner == COMBINER_RESIZED || combiner == COMBINER_SUBARRAY ||
+        combiner == COMBINER_DARRAY)
+        type->marks = (struct marks){true, true};
+    if (ABI_HAS_STANDARD_BOUNDS || combiner == COMBINER_STRUCT)
+        datatype_pad(type);
+    if (!ABI_HAS_STANDARD_BOUNDS)
+        type->marks = (struct marks){0};
     type->contents.combiner = combiner;
     if (old)
         note_type(type, old);
@@ -141,8 +148,6 @@ static int make_listed(struct listing listing, MPI_Datatype *newtype)
         NOTE_ALL(counts_of(type), listing.displacements, count);
     for (COUNT i = 0; !listing.old && i < count; i++)
         note_type(type, datatype_lookup(listing.types[i]));
-    if (!listing.old)
-        datatype_pad(type);
     return publish(type, listing.combiner, listing.old, newtype);
 }
 

@@ -46,6 +46,13 @@ MPI_File file_fromint(int number)
     return handle_find(KIND_FILE, number);
 }
 
+/* In MPICH, a handler on MPI_COMM_WORLD also serves the communicators and windows that have none.
+ */
+__attribute__((constructor)) static void share_the_default_handler(void)
+{
+    errors_unchosen.defers = true;
+}
+
 static int unweighted, weights_empty;
 EXPORT int *const MPI_UNWEIGHTED = &unweighted;
 EXPORT int *const MPI_WEIGHTS_EMPTY = &weights_empty;

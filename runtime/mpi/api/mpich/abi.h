@@ -14,6 +14,9 @@
 /* Whether MPI_BYTE can be summed, and whether a collective may send from its receive buffer. */
 #define ABI_BYTES_ARE_NUMBERS false
 #define ABI_BUFFERS_MAY_ALIAS false
+/* In the standard, every datatype is padded to its alignment, and the bounds of a resized type
+ * prevail in those that are made from it. MPICH pads only structs, and lets no bound prevail. */
+#define ABI_HAS_STANDARD_BOUNDS false
 /* For %#x. */
 #define SHOWN(handle) ((unsigned)(handle))
 /* The handle of every operation that was complete at once and has nothing to report. */

@@ -1,5 +1,6 @@
 /* The private hooks and variables through which MPICH's libmpichfort and libmpichcxx reach the C
  * library. */
+#include "agent/shared/base/text.h"
 #include "runtime/mpi/api/classic/fortran_requests.h"
 #include "runtime/mpi/api/support/attribute.h"
 
@@ -83,10 +84,24 @@ EXPORT void MPII_Op_set_cxx(MPI_Op handle, any_function *caller)
     }
 }
 
+/* The binding answers every failed call with MPI_*_call_errhandler, which must not run the
+ * program's handler a second time. */
+static bool is_echo(int code)
+{
+    static _Thread_local int handled;
+    bool is_asked_for = text_ends_with(current_call->name, "_call_errhandler");
+    bool is_same = handled && code == handled;
+
+    handled = is_asked_for ? 0 : code;
+    return is_asked_for && is_same;
+}
+
 static void call_cxx_errhandler(const struct errhandler *handler, struct object *owner, int code)
 {
     typedef void caller(int kind, void *handle, int *code, any_function *function);
 
+    if (is_echo(code))
+        return;
     if (owner->kind == KIND_FILE)
         ((caller *)handler->caller)(1, &(MPI_File){file_handle(owner)}, &code, handler->function);
     else

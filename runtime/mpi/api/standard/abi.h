@@ -12,6 +12,7 @@
 #define ABI_SUBVERSION MPI_ABI_SUBVERSION
 #define ABI_BYTES_ARE_NUMBERS false
 #define ABI_BUFFERS_MAY_ALIAS false
+#define ABI_HAS_STANDARD_BOUNDS true
 
 /* The predefined types that it lacks. */
 #define MPI_LB MPI_DATATYPE_NULL

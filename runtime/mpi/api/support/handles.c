@@ -119,9 +119,8 @@ static const struct {
     MPI_Errhandler handle;
     struct errhandler *handler;
 } errhandlers[] = {
-    {MPI_ERRORS_ARE_FATAL, &errors_are_fatal},
-    {MPI_ERRORS_RETURN, &errors_return},
-    {MPI_ERRORS_ABORT, &errors_abort},
+    {MPI_ERRORS_ARE_FATAL, &errors_are_fatal}, {MPI_ERRORS_ARE_FATAL, &errors_unchosen},
+    {MPI_ERRORS_RETURN, &errors_return},       {MPI_ERRORS_ABORT, &errors_abort},
 #ifdef ERRORS_THROW_EXCEPTIONS
     {ERRORS_THROW_EXCEPTIONS, &errors_throw},
 #endif

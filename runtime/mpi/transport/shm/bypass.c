@@ -54,9 +54,11 @@ static bool bypass_wins(char *to, const char *from, size_t bytes)
 
     uint64_t bypassing = clock_after_stores() - middle;
 
-    /* The reader then has to go to main memory. In a short copy the fence hides the gain, which is
-     * then mostly the reader's. */
-    return bypassing * (bytes >= LONG_BYTES ? 5 : 3) / 4 < middle - start;
+    /* The reader then has to go to main memory. In a short copy on an EPYC the fence hides the
+     * gain, which is then mostly the reader's. A Xeon does better to take its lines back early. */
+    unsigned quarters = !__builtin_cpu_is("amd") ? 8 : bytes >= LONG_BYTES ? 5 : 3;
+
+    return bypassing * quarters / 4 < middle - start;
 }
 
 void bypass_copy(struct bypass *bypass, char *to, const char *from, size_t bytes, bool claimed)

@@ -1,7 +1,6 @@
 #include "runtime/mpi/transport/shm/layout.h"
 
 enum {
-    PAGE = 4096,
     FRAGMENT_LEAST = 4 << 10,
     FRAGMENT_MOST = 32 << 10,
     FRAGMENTS_PER_RING = 4,

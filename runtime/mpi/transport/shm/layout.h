@@ -13,6 +13,7 @@
 #include <sys/un.h>
 
 enum {
+    PAGE = 4096,
     LINE = 64,
     APART = 2 * LINE, /* CPUs fetch lines in pairs */
     CELL_COUNT = 256,
@@ -43,7 +44,24 @@ struct channel {
     unsigned follows; /* the inbox must be read up to this cell first, to keep packets in order */
     _Alignas(APART) _Atomic struct positions reserved; /* in an inbox */
     _Alignas(APART) struct cell cells[CELL_COUNT];
-    char data[];
+    _Alignas(PAGE) char data[]; /* a copy of whole pages is faster if it straddles none */
+};
+
+enum errand_state {
+    ERRAND_FREE,
+    ERRAND_RESERVED,
+    ERRAND_ASKED,
+    ERRAND_TAKEN,
+    ERRAND_DONE,
+    ERRAND_DECLINED
+};
+
+/* A receiver asks a mailbox's owner to write part of a message straight into its buffer. */
+struct errand {
+    atomic_int state;
+    pid_t pid;
+    unsigned numa_node;
+    uint64_t to, from, bytes;
 };
 
 struct mailbox {
@@ -52,6 +70,7 @@ struct mailbox {
     struct sockaddr_un doorbell;
     socklen_t doorbell_length;
     _Alignas(APART) atomic_uint polls; /* stays in its owner's cache until somebody asks */
+    _Alignas(APART) struct errand errand;
     _Alignas(APART) atomic_int channels_asked;
     atomic_int senders[CHANNELS_MOST + 1];    /* one more than the node rank of each channel's */
     _Alignas(APART) atomic_bool wants_room[]; /* in the inbox, by node rank */

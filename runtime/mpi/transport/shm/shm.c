@@ -2,16 +2,14 @@
 #include "runtime/mpi/transport/shm/shm.h"
 
 #include "agent/shared/base/deadline.h"
+#include "runtime/mpi/core/habits.h"
 #include "runtime/mpi/core/report.h"
 #include "runtime/mpi/core/segment.h"
 #include "runtime/mpi/startup/node.h"
-#include "runtime/mpi/startup/pmi.h"
 #include "runtime/mpi/transport/shm/bypass.h"
+#include "runtime/mpi/transport/shm/direct.h"
 #include "runtime/mpi/transport/shm/layout.h"
 
-#include <errno.h>
-#include <sys/prctl.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -19,10 +17,7 @@ enum {
     OTHERS_BYTES = 64 << 10,  /* room for what the layers above keep in the same segment */
     REWIND_LEAST = 2 << 10,
     CLAIM_MOST = 64 << 10,
-    ANSWER_MOST = 256,
-    SHORT_MOST = 1 << 10,
-    CLAIM_LINES = 16,    /* between two polls */
-    COPY_LIMIT = 1 << 30 /* below what the kernel copies in one call */
+    CLAIM_LINES = 16 /* between two polls */
 };
 
 /* While it has no channel of its own, it seems to have no room, and find_room reserves a place in
@@ -34,7 +29,7 @@ struct sending {
     unsigned bytes, bytes_limit, bytes_after;
     unsigned claimed, wanted; /* a position, and bytes; see plan_claim */
     uint16_t note;            /* for the next cell */
-    bool wants_channel, owns_channel, copy_refused, claiming;
+    bool wants_channel, owns_channel, claiming;
     bool tuned;        /* it owns its channel, and the two ranks have a CPU each */
     bool rewinds;      /* it owns its channel, and they have not */
     bool long_message; /* the packet in the making came through copy_in */
@@ -42,6 +37,7 @@ struct sending {
     size_t inbox_packets;
     struct sending *next, *next_claiming;
     struct bypass bypass;
+    struct direct direct;
 };
 
 struct receiving {
@@ -64,6 +60,9 @@ struct shm {
     struct sending *claiming, *links;
     int doorbell;
     unsigned polls;
+    size_t exposures;
+    struct habits habits;
+    const char *to_demote, *demotion_end;
 };
 
 static const double patience_per_byte = 50e-12;
@@ -328,21 +327,30 @@ static void claim_some(struct shm *shm, struct sending *link)
     }
 }
 
-static inline bool is_short(size_t bytes)
+static inline bool is_watched(const struct shm *shm, size_t bytes)
 {
-    return bytes > CELL_PAYLOAD && bytes <= SHORT_MOST;
+    return bytes > CELL_PAYLOAD && bytes <= shm->habits.watched;
 }
 
 /* Takes back the lines for a like packet after the next two. The reader may be watching earlier
  * ones, and would only fetch them again. */
 static inline void claim_ahead(const struct shm *shm, const struct sending *link, size_t bytes)
 {
-    size_t size = is_short(bytes) ? round_up(bytes, LINE) : 0;
+    size_t size = is_watched(shm, bytes) ? round_up(bytes, LINE) : 0;
 
     prefetch_for_writing(&link->channel->cells[(link->cells + 2) % CELL_COUNT]);
     for (size_t ahead = 2 * size; ahead < 3 * size; ahead += LINE)
         prefetch_for_writing(link->channel->data +
                              ((link->bytes + ahead) & (shm->layout.ring_bytes - 1)));
+}
+
+/* It would slow a stream, so it waits until this rank has nothing else to do. */
+static inline void plan_demotion(struct shm *shm, const struct sending *link, size_t bytes)
+{
+    size_t size = bytes <= shm->habits.demoted ? round_up(bytes, LINE) : 0;
+
+    shm->to_demote = link->channel->data + ((link->bytes - size) & (shm->layout.ring_bytes - 1));
+    shm->demotion_end = shm->to_demote + size;
 }
 
 static void commit(struct transport *transport, struct route *to, const struct header *header,
@@ -361,8 +369,10 @@ static void commit(struct transport *transport, struct route *to, const struct h
     if (link->tuned) {
         shm->answered = link;
         claim_ahead(shm, link, bytes);
-        if (bytes > SHORT_MOST)
+        if (bytes > CELL_PAYLOAD && !is_watched(shm, bytes)) {
             plan_claim(shm, link, bytes);
+            plan_demotion(shm, link, bytes);
+        }
     }
     link->long_message = false;
     link->note = 0;
@@ -405,7 +415,7 @@ static void take_packet(struct shm *shm, struct receiving *from, struct cell *ce
     struct channel *channel = from->channel;
     size_t bytes = cell->bytes;
 
-    if (shm->answered && bytes <= ANSWER_MOST)
+    if (shm->answered && (bytes <= CELL_PAYLOAD || bytes <= shm->habits.answered))
         claim_next(shm, shm->answered, bytes);
     if (UNLIKELY(cell->note))
         heed_note(shm, from, cell->note);
@@ -416,7 +426,7 @@ static void take_packet(struct shm *shm, struct receiving *from, struct cell *ce
 
     from->cells++;
     shm->latest = from;
-    shm->expected = shm->answered && is_short(bytes) ? (unsigned)bytes : 0;
+    shm->expected = shm->answered && is_watched(shm, bytes) ? (unsigned)bytes : 0;
     shm->answered = NULL;
     shm->transport.events->arrived(from->route, &cell->header, payload, bytes);
     atomic_store_explicit(&channel->bytes_read, from->bytes, memory_order_release);
@@ -473,9 +483,15 @@ static bool poll_channels(struct transport *transport)
             busy = true;
         }
     }
-    if (!busy && shm->claiming)
+    if (busy)
+        return true;
+    for (; shm->to_demote != shm->demotion_end; shm->to_demote += LINE)
+        demote_line(shm->to_demote);
+    if (UNLIKELY(shm->exposures) && direct_is_asked(shm->mailbox))
+        direct_help(shm->mailbox);
+    else if (shm->claiming)
         claim_some(shm, shm->claiming);
-    return busy;
+    return false;
 }
 
 static void arm(struct transport *transport, struct pollfd descriptors[TRANSPORT_DESCRIPTORS])
@@ -510,9 +526,19 @@ static bool is_attentive(struct shm *shm, const struct mailbox *mailbox, size_t 
     return false;
 }
 
-/* The kernel copies straight between the two address spaces, unless its ptrace policy forbids. That
- * is slower than two CPUs that copy through the ring at once, but it needs nothing of the sender.
- */
+static void *expose(struct transport *transport, struct route *to UNUSED, const void *base,
+                    size_t bytes UNUSED, struct remote_memory *name)
+{
+    ((struct shm *)transport)->exposures++;
+    name->address = (uintptr_t)base;
+    return transport;
+}
+
+static void conceal(void *exposure)
+{
+    ((struct shm *)exposure)->exposures--;
+}
+
 static enum pull_result pull(struct transport *transport, struct route *from, void *to,
                              struct remote_memory memory, size_t bytes, void *token UNUSED)
 {
@@ -521,34 +547,17 @@ static enum pull_result pull(struct transport *transport, struct route *from, vo
 
     /* An inbox is too small to stream through, since its other senders would wait. */
     bool streams = !job.crowded && (link->owns_channel || !shm->layout.inbox_ring_bytes);
+    /* Where ranks exchange messages, each has its own to copy. */
+    bool wants_help = !job.crowded && !shm->exposures;
 
-    if (link->copy_refused || node.pids_differ ||
-        (streams && is_attentive(shm, link->mailbox, bytes)))
+    if (link->direct.is_refused || node.pids_differ ||
+        (streams && !direct_is_promising(&link->direct, bytes) &&
+         is_attentive(shm, link->mailbox, bytes)))
         return PULL_REFUSED;
-    for (size_t done = 0; done < bytes;) {
-        size_t piece = smaller(bytes - done, COPY_LIMIT);
-        struct iovec near = {(char *)to + done, piece},
-                     far = {(void *)(uintptr_t)(memory.address + done), piece};
-        ssize_t copied = process_vm_readv(link->mailbox->pid, &near, 1, &far, 1, 0);
-
-        if (copied <= 0) {
-            link->copy_refused = errno == EPERM || errno == ENOSYS;
-            return PULL_REFUSED;
-        }
-        done += (size_t)copied;
-    }
-    return PULL_DONE;
-}
-
-/* Under Yama, lets the launcher's descendants, and nobody else, copy from this process. */
-static void admit_siblings(void)
-{
-    struct ucred launcher;
-
-    if (getsockopt(pmi_descriptor(), SOL_SOCKET, SO_PEERCRED, &launcher,
-                   &(socklen_t){sizeof launcher}) == 0 &&
-        launcher.pid > 1)
-        prctl(PR_SET_PTRACER, launcher.pid);
+    return direct_copy(&link->direct, link->mailbox, to, memory.address, bytes,
+                       wants_help ? shm->mailbox : NULL)
+               ? PULL_DONE
+               : PULL_REFUSED;
 }
 
 /* Binding to no name makes the kernel pick an abstract one, which vanishes with the process. */
@@ -593,11 +602,13 @@ struct transport *shm_open_in(void *memory, const struct transport_events *event
         .poll = poll_channels,
         .arm = arm,
         .disarm = disarm,
-        .expose = expose_by_address,
+        .expose = expose,
+        .conceal = conceal,
         .pull = pull,
         .close = close_shm,
     };
     shm->memory = memory;
+    shm->habits = habits_of_processor();
     shm->mailbox = mailbox_of(shm, node.rank);
     shm->mailbox->pid = getpid();
     shm->newcomer = shm->mailbox->senders;
@@ -608,6 +619,6 @@ struct transport *shm_open_in(void *memory, const struct transport_events *event
                                .ring_bytes = shm->layout.inbox_ring_bytes,
                                .is_inbox = true};
     open_doorbell(shm, shm->mailbox);
-    admit_siblings();
+    direct_admit_siblings();
     return &shm->transport;
 }

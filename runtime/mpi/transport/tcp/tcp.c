@@ -178,7 +178,7 @@ static struct route *identify(const struct tcp *tcp, const struct frame *first)
     if (first->header.context != tcp->secret || first->bytes != sizeof(struct process_name))
         return NULL;
 
-    int process = process_find(*(const struct process_name *)(first + 1));
+    int process = process_number(*(const struct process_name *)(first + 1));
 
     return process < 0 ? NULL : tcp->network.transport.events->route_to(process);
 }

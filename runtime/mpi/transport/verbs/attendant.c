@@ -9,7 +9,8 @@
 
 enum {
     /* A link that flaps is usually back by then. */
-    PORT_GRACE_SECONDS = 10
+    PORT_GRACE_SECONDS = 10,
+    PORT_CHECK_SECONDS = 5 /* from then on */
 };
 
 struct attendant {
@@ -53,10 +54,10 @@ static void take_event(struct attendant *attendant, const struct device *device,
         rail_came_back(device);
 }
 
-/* A driver need not announce that a port is back. */
-static void check_ports(const struct rails *rails)
+/* A driver need not announce that a port is back. Returns when to check again. */
+static struct deadline check_ports(const struct rails *rails)
 {
-    unsigned down = rails->opened & ~rails->working & ~rails->ruined;
+    unsigned down = rails_alive(rails) & ~rails->working;
 
     FOR_EACH_RAIL(rail, down) {
         if (device_is_up(&rails->devices[rail]))
@@ -64,6 +65,7 @@ static void check_ports(const struct rails *rails)
     }
     FOR_EACH_RAIL(rail, rails->working ? 0 : down)
         device_check(&rails->devices[rail]);
+    return down ? deadline_in(PORT_CHECK_SECONDS) : DEADLINE_NEVER;
 }
 
 static void *attend(void *argument)
@@ -83,10 +85,8 @@ static void *attend(void *argument)
             if (events[rail].revents)
                 take_event(attendant, &rails->devices[rail], &events[rail]);
         }
-        if (deadline_passed(attendant->port_check)) {
-            check_ports(rails);
-            attendant->port_check = DEADLINE_NEVER;
-        }
+        if (deadline_passed(attendant->port_check))
+            attendant->port_check = check_ports(rails);
 
         int timeout = mail_attend(attendant->mail, events + rails->count);
 

@@ -5,8 +5,8 @@
  * their way than there are receives for, so no adapter has to stall it. Receives need no buffers,
  * and so no shared queue. Large messages and windows' data move between the programs' buffers.
  *
- * A rank with several rails keeps a copy of each packet until the other end says that it has taken
- * it. An adapter's acknowledgement would not do, since a reset can still lose the completion. */
+ * A connection that may be recovered keeps a copy of each packet until the other end has said that
+ * it took it. An adapter's acknowledgement would not do, since a reset can lose the completion. */
 #pragma once
 
 #include "runtime/mpi/transport/verbs/budget.h"
@@ -63,7 +63,7 @@ void connection_destroy(struct connection *connection);
 struct connection_end connection_end(const struct connection *connection);
 /* Returns 0 or an errno. */
 int connection_join(struct connection *connection, const struct verbs_address *address,
-                    const struct connection_end *other);
+                    const struct connection_end *other, bool recoverable);
 /* The other end has joined too, so stripes can move and packets may be sent. */
 void connection_start(struct connection *connection);
 
@@ -81,6 +81,6 @@ void connection_finish(struct connection *connection);
 /* Stops at once, and gives up its stripes. Returns how many packets it has ever taken. It must not
  * be called from an event other than `stirring`. */
 uint32_t connection_halt(struct connection *connection);
-/* After a halt, hands over the packets that the other end did not take, in order. */
+/* After the halt of a recoverable one, hands over the packets that the other end did not take. */
 void connection_recover(const struct connection *connection, uint32_t taken,
                         void (*resend)(void *link, const void *packet, size_t bytes));

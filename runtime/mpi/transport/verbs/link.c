@@ -185,6 +185,13 @@ void link_consider(struct link *link)
         make_room_for(link);
 }
 
+/* An end with several rails breaks the connections on one that goes down. The other end must then
+ * send again what was not taken, even if it has only that rail. */
+static bool may_break(const struct link *link)
+{
+    return rails_are_several(link->links->rails->opened) || link->correspondent->has_several_rails;
+}
+
 /* Offers may cross. An end whose joining failed never offers again, so an answer that it gets
  * later cannot be taken for the answer to a new offer. */
 static void take_offer(struct link *link, const struct offer_letter *letter)
@@ -199,8 +206,8 @@ static void take_offer(struct link *link, const struct offer_letter *letter)
     if (link->state != LINK_JOINED) {
         unsigned rail = link->links->rail;
 
-        if (connection_join(link->connection, &link->correspondent->addresses[rail],
-                            &letter->end)) {
+        if (connection_join(link->connection, &link->correspondent->addresses[rail], &letter->end,
+                            may_break(link))) {
             link->correspondent->barred |= 1U << rail;
             release(link);
             end_with(link, LETTER_REFUSAL, 0);

@@ -18,6 +18,7 @@ struct correspondent {
     struct process_name name;              /* first, as the key of a tree */
     const struct verbs_address *addresses; /* by rail */
     unsigned rails;                        /* that both ranks have */
+    bool has_several_rails;                /* whether or not this rank has them too */
     atomic_uint lost;                      /* those that it last said do not work */
     atomic_uint barred;                    /* the caller's: where a connection has failed */
     void *owner;                           /* the caller's, and NULL at first */
@@ -59,8 +60,8 @@ struct silence {
     int error; /* why datagrams cannot even leave, or 0 */
 };
 
-/* A rank that has not answered for half of UNREACHABLE_SECONDS, or NULL. It is named again every
- * few seconds. */
+/* The next rank that has not answered for half of UNREACHABLE_SECONDS, or NULL. Each is named again
+ * every few seconds, and so several times before its silence reaches the whole. */
 struct correspondent *mail_silent(struct mail *mail, struct silence *silence);
 /* Its silence so far has a harmless reason. */
 void mail_excuse(struct mail *mail, struct correspondent *silent);

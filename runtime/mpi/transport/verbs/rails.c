@@ -32,10 +32,13 @@ void rail_went_down(const struct device *device)
     withdraw(device, "lost its link");
 }
 
+/* Another thread may abandon the rail between the test and the change. */
 void rail_came_back(const struct device *device)
 {
-    if (!(device->rails->ruined & 1U << device->rail))
-        device->rails->working |= 1U << device->rail;
+    struct rails *rails = device->rails;
+
+    rails->working |= rails_alive(rails) & 1U << device->rail;
+    rails->working &= rails_alive(rails);
 }
 
 bool rail_abandon(const struct device *device, const char *reason)

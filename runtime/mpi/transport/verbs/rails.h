@@ -26,6 +26,12 @@ struct rails {
     for (unsigned left_ = (set), rail; left_ && ((rail) = (unsigned)__builtin_ctz(left_), true);   \
          left_ &= left_ - 1) /* NOLINT */
 
+/* Those that work, or may yet come back. */
+static inline unsigned rails_alive(const struct rails *rails)
+{
+    return rails->opened & ~rails->ruined;
+}
+
 static inline bool rails_are_several(unsigned set)
 {
     return set & (set - 1);

@@ -1,44 +1,18 @@
-/* Packets go by mail to any rank, and by connections to the busiest. link.h says how the two meet.
- */
+/* Packets go by mail to any rank, and by connections to the busiest. link.h says how they meet. */
 #include "runtime/mpi/transport/verbs/verbs.h"
 
 #include "runtime/mpi/core/report.h"
-#include "runtime/mpi/startup/launcher.h"
 #include "runtime/mpi/transport/statistics.h"
 #include "runtime/mpi/transport/verbs/attendant.h"
 #include "runtime/mpi/transport/verbs/descriptor_set.h"
 #include "runtime/mpi/transport/verbs/exposure.h"
+#include "runtime/mpi/transport/verbs/instance.h"
 #include "runtime/mpi/transport/verbs/transfer.h"
-
-#include <arpa/inet.h>
 
 enum {
     /* Where there are not connections for all, a peer gets one after this many packets. */
     FIRST_TRY_HEAT = 8
 };
-
-struct verbs_transport {
-    struct network network;
-    struct mail *mail;
-    struct links links[RAIL_LIMIT];
-    struct rails rails;
-    struct connection_events events;
-    struct attendant *attendant;
-
-    /* With several rails. */
-    int channels;       /* a descriptor set */
-    unsigned working;   /* the rails, when they were last looked at */
-    unsigned cut_off;   /* those on which the user knows of a peer out of reach */
-    bool needs_mending; /* some link has failed */
-
-    _Alignas(8) char letter[PACKET_ROOM];
-};
-
-static struct verbs_transport *owner_of(const struct link *link)
-{
-    return (struct verbs_transport *)((char *)link->links->rails -
-                                      offsetof(struct verbs_transport, rails));
-}
 
 static void publish_card(struct verbs_transport *verbs, const char *key)
 {
@@ -98,56 +72,13 @@ static struct link *link_from(struct verbs_transport *verbs, struct corresponden
     if (correspondent->owner)
         return correspondent->owner;
 
-    int process = process_find(correspondent->name);
+    int process = process_number(correspondent->name);
 
     if (process < 0)
         report_fatal(FINDING_MPI_MISMATCH, NULL, "a packet on %s names no known sender",
                      device_name(&verbs->rails.devices[verbs->rails.home]));
     links_add(verbs->links, verbs->network.transport.events->route_to(process), correspondent);
     return correspondent->owner;
-}
-
-/* Returns only if the other end may have closed. */
-static void give_up(const struct link *link, const char *reason)
-{
-    struct verbs_transport *verbs = owner_of(link);
-    const struct device *device = &verbs->rails.devices[link->links->rail];
-    char own[INET6_ADDRSTRLEN], other[INET6_ADDRSTRLEN];
-
-    if (network_may_have_closed(link->route->process)) {
-        mail_abandon(verbs->mail, link->correspondent);
-        return;
-    }
-    device_check(device);
-    inet_ntop(AF_INET6, device->address.port.gid, own, sizeof own);
-    inet_ntop(AF_INET6, link->correspondent->addresses[device->rail].port.gid, other, sizeof other);
-    network_give_up(&verbs->network, link->route->process, "from %s port %d, GID %s, to GID %s: %s",
-                    device_name(device), device->site.port, own, other, reason);
-}
-
-/* A port that is down may come back. A fault further on is not announced, and nor is its end. */
-static void take_failure(void *failed, const char *reason)
-{
-    struct link *link = failed;
-    struct verbs_transport *verbs = owner_of(link);
-    const struct device *device = &verbs->rails.devices[link->links->rail];
-    unsigned bit = 1U << device->rail, usable = link_usable_rails(link);
-
-    if (!(usable & ~bit)) {
-        give_up(link, reason);
-        return;
-    }
-    link->failed = verbs->needs_mending = true;
-    if (!(usable & bit) || !device_is_up(device))
-        return;
-    link->correspondent->barred |= bit;
-    if (!(verbs->cut_off & bit) && !network_may_have_closed(link->route->process))
-        report_warning(FINDING_RAIL_LOST,
-                       "rail %u (port %d of %s) no longer reaches rank %d (%s), so the job goes on "
-                       "over the other rails",
-                       device->rail + 1, device->site.port, device_name(device),
-                       (int)link->correspondent->name.rank, reason);
-    verbs->cut_off |= bit;
 }
 
 /* Soft-RoCE acknowledges each packet of a connection with one of its own, which costs a CPU as
@@ -232,8 +163,7 @@ static void *share(struct transport *transport, void *base, size_t bytes,
 {
     struct verbs_transport *verbs = (struct verbs_transport *)transport;
 
-    return exposure_new(verbs->links, verbs->rails.opened & ~verbs->rails.ruined, base, bytes, true,
-                        name);
+    return exposure_new(verbs->links, rails_alive(&verbs->rails), base, bytes, true, name);
 }
 
 static bool moves_bulk(const struct transport *transport)
@@ -283,35 +213,16 @@ static void take_letters_first(void *owner)
     take_letters(owner);
 }
 
-/* A rank that a debugger holds answers nothing, and only the launcher can tell. */
-static __attribute__((noinline)) void
-explain_silence(struct verbs_transport *verbs, struct correspondent *silent, struct silence silence)
-{
-    struct link *link = link_for_packets(link_from(verbs, silent)->route->link);
-    int error = silence.error;
-
-    if (!error && silent->name.job == job.id && launcher_saw_stopped((int)silent->name.rank)) {
-        mail_excuse(verbs->mail, silent);
-        return;
-    }
-    if (silence.seconds < UNREACHABLE_SECONDS)
-        return;
-    if (error == ENOMEM || error == EAGAIN || error == ENOSPC)
-        report_fatal(FINDING_QP_EXHAUSTED, strerror(error),
-                     "%s has no room for another address handle, of which a rank needs one for "
-                     "each node that it talks to",
-                     device_name(&verbs->rails.devices[link->links->rail]));
-    give_up(link, error ? strerror(error) : "no answer to datagrams");
-}
-
 INLINE bool poll_mail(struct verbs_transport *verbs)
 {
     bool busy = mail_poll(verbs->mail);
     struct silence silence;
     struct correspondent *silent = mail_silent(verbs->mail, &silence);
 
-    if (UNLIKELY(silent))
-        explain_silence(verbs, silent, silence);
+    if (UNLIKELY(silent)) {
+        trouble_explain_silence(link_from(verbs, silent), silence);
+        busy = true;
+    }
     return take_letters(verbs) || busy;
 }
 
@@ -322,37 +233,14 @@ static bool poll_one_rail(struct transport *transport)
     return connections_poll(verbs->links->pool) || poll_mail(verbs);
 }
 
-/* While no rail works there is nowhere to go, and connections can outlast a short gap. Peers that
- * get no mail would not hear that a rail is back. */
-static void mend(struct verbs_transport *verbs)
-{
-    unsigned working = verbs->rails.working, back = working & ~verbs->working;
-
-    verbs->working = working;
-    verbs->needs_mending = false;
-    FOR_EACH_RAIL(rail, verbs->rails.opened) {
-        for (struct link *link = verbs->links[rail].connected; link; link = link->next_connected) {
-            if (link->failed || (working && !(working & 1U << rail)))
-                link_break(link);
-            else if (back)
-                link_mail(link, LETTER_GREETING, "", 0);
-        }
-    }
-}
-
-static unsigned live_rails(const struct verbs_transport *verbs)
-{
-    return verbs->rails.opened & ~verbs->rails.ruined;
-}
-
 static bool poll_rails(struct transport *transport)
 {
     struct verbs_transport *verbs = (struct verbs_transport *)transport;
     bool busy = verbs->needs_mending || verbs->working != verbs->rails.working;
 
     if (UNLIKELY(busy))
-        mend(verbs);
-    FOR_EACH_RAIL(rail, live_rails(verbs))
+        trouble_mend(verbs);
+    FOR_EACH_RAIL(rail, rails_alive(&verbs->rails))
         busy |= verbs->links[rail].connected && connections_poll(verbs->links[rail].pool);
     return poll_mail(verbs) || busy;
 }
@@ -361,7 +249,7 @@ static void arm(struct transport *transport, struct pollfd descriptors[TRANSPORT
 {
     struct verbs_transport *verbs = (struct verbs_transport *)transport;
 
-    FOR_EACH_RAIL(rail, live_rails(verbs))
+    FOR_EACH_RAIL(rail, rails_alive(&verbs->rails))
         descriptors[0].fd = connections_arm(verbs->links[rail].pool);
     if (verbs->channels >= 0)
         descriptors[0].fd = verbs->channels;
@@ -463,7 +351,7 @@ struct transport *verbs_open(const char *key, bool required, const struct transp
                                                .arrived = take_packet,
                                                .moved = transfer_end_stripe,
                                                .ended = take_end,
-                                               .failed = take_failure};
+                                               .failed = trouble_take_failure};
     open_links(verbs);
     verbs->attendant = attendant_start(&verbs->rails, verbs->mail);
     publish_card(verbs, key);

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-static int handled;
+static int handled, calls;
 
 static void add(const void *in, void *inout, int count, const MPI::Datatype &)
 {
@@ -14,6 +14,7 @@ static void add(const void *in, void *inout, int count, const MPI::Datatype &)
 static void handle(MPI::Comm &comm, int *code, ...)
 {
     handled = comm.Get_size() > 0 ? MPI::Get_error_class(*code) : 0;
+    calls++;
 }
 
 int main()
@@ -29,6 +30,9 @@ int main()
     comm.Call_errhandler(MPI_ERR_TAG);
     if (handled != MPI_ERR_TAG)
         return 1;
+    comm.Iprobe(comm.Get_size(), 0);
+    if (handled != MPI_ERR_RANK || calls != 2)
+        return 4;
     comm.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
     try {
         comm.Send(&own, 1, MPI::INT, comm.Get_size(), 0);

@@ -128,6 +128,19 @@ static void make_array(struct model *model, const struct model *old)
     model->extent = old->extent * sizes[0] * sizes[1];
 }
 
+/* The model has MPICH's rules for bounds. The other ABIs have the standard's, which
+ * tests/runtime/conformance/swap.bats checks. */
+static struct model with_own_bounds(struct model model)
+{
+#if defined(OPEN_MPI) || defined(MPI_ABI)
+    MPI_Datatype made = model.type;
+
+    MPI_Type_create_resized(made, model.lb, model.extent, &model.type);
+    MPI_Type_free(&made);
+#endif
+    return model;
+}
+
 /* Moves the data to where an array expects it: between 0 and the extent. */
 static struct model from_zero(struct model old)
 {
@@ -136,7 +149,7 @@ static struct model from_zero(struct model old)
     MPI_Type_create_hindexed_block(1, 1, (MPI_Aint[]){-old.lb}, old.type, &model.type);
     place(&model, &old, -old.lb, 1);
     discard(&old);
-    return model;
+    return with_own_bounds(model);
 }
 
 static struct model draw_model(int depth)
@@ -173,7 +186,7 @@ static struct model draw_model(int depth)
         make_vector(&model, &old);
     }
     discard(&old);
-    return model;
+    return with_own_bounds(model);
 }
 
 /* Copies between the items and their packed form. With `swap`, the packed form is big-endian. */
