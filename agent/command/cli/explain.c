@@ -65,6 +65,7 @@ int command_explain(int argc, char **argv)
     AUTO_EXPLAINER struct explainer *explainer = explainer_new();
     AUTO_FINDINGS struct findings findings = {0};
 
+    explainer_allow_guesses(explainer);
     if (feed_file(explainer, path) < 0) {
         findings_errno(&findings, NULL, "cannot read %s", path);
         finding_fix(findings.items[0], "name a log that you may read, or - for standard input");

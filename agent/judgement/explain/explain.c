@@ -1,5 +1,6 @@
 #include "agent/judgement/explain/explain.h"
 
+#include "agent/judgement/explain/hint.h"
 #include "agent/judgement/explain/listing.h"
 #include "agent/judgement/explain/matcher.h"
 #include "agent/judgement/explain/verdict.h"
@@ -15,6 +16,7 @@ enum {
     BEFORE_SIZE = 200,
     AFTER_LINES = 14,
     AFTER_SIZE = 600,
+    HINT_LINES = 4, /* a tool often says what failed before it says why */
 };
 
 /* The matcher's patterns are those of the rules, then their `unless`, then the listing's and
@@ -27,10 +29,11 @@ struct explainer {
     bool *voided;
     struct sighting **unfinished; /* which still gather the text after them */
     size_t unfinished_count;
-    bool interrupted;
+    bool interrupted, guesses;
     struct fault_line fault;
-    bool line_has_fault_word, line_is_effect; /* of the line being scanned */
-    bool under_label;                         /* the line before it was a label alone */
+    size_t fault_word_end; /* of the first in the line being scanned; 0 if it has none */
+    bool line_is_effect;
+    bool under_label; /* the line before it was a label alone */
 };
 
 static struct automaton *compiled_rules;
@@ -78,15 +81,28 @@ static char *text_before(const struct lines *lines, const struct line *line, siz
     return xstrdup(words + (length > BEFORE_SIZE ? length - BEFORE_SIZE : 0));
 }
 
+static void forget_hint(struct fault_line *fault)
+{
+    free(fault->hinted.text);
+    fault->hinted.text = NULL;
+    fault->hint = NULL;
+    fault->lines_tried = 0;
+}
+
+static void forget_fault(struct fault_line *fault)
+{
+    free(fault->excerpt.text);
+    forget_hint(fault);
+    *fault = (struct fault_line){0};
+}
+
 /* A known message is no unknown fault, even if it was wrapped and its first line looked like one.
  */
 static void notice_effect(struct explainer *explainer, struct match match)
 {
     explainer->line_is_effect = true;
-    if (explainer->fault.wording == WORDING_PLAIN || explainer->fault.index < match.first_line)
-        return;
-    free(explainer->fault.excerpt.text);
-    explainer->fault = (struct fault_line){0};
+    if (explainer->fault.wording != WORDING_PLAIN && explainer->fault.index >= match.first_line)
+        forget_fault(&explainer->fault);
 }
 
 static void sight(struct explainer *explainer, const struct line *line, struct match match)
@@ -131,8 +147,8 @@ static void take_match(void *context, const struct line *line, struct match matc
         explainer->voided[match.pattern - rule_count] = true;
     else if (match.pattern == 2 * rule_count)
         listing_begin(explainer->listing, &explainer->lines, line);
-    else
-        explainer->line_has_fault_word = true;
+    else if (!explainer->fault_word_end)
+        explainer->fault_word_end = match.end;
 }
 
 static void extend_sightings(struct explainer *explainer, const struct line *line)
@@ -162,25 +178,65 @@ static void notice_interrupt(struct explainer *explainer, const struct line *lin
     sight(explainer, line, (struct match){pattern, line->index, start + 2, position, position});
 }
 
+static void keep_fault(struct fault_line *fault, const struct line *line, size_t word_end,
+                       uint64_t order)
+{
+    forget_fault(fault);
+    fault->excerpt = excerpt_of(line, word_end > EXCERPT_SIZE / 2 ? word_end + EXCERPT_TAIL : 0);
+    fault->index = line->index;
+    fault->order = order;
+}
+
+static void seek_hint(struct explainer *explainer, const struct line *line)
+{
+    struct fault_line *fault = &explainer->fault;
+    size_t end;
+
+    fault->hint = explainer->guesses ? hint_for(line, &end) : NULL;
+    if (fault->hint)
+        fault->hinted = excerpt_of(line, end);
+    fault->lines_tried++;
+}
+
 /* A complaint that a program survived for long gives way to a later line that is labelled. */
 static void notice_fault(struct explainer *explainer, const struct line *line, uint64_t order)
 {
     struct fault_line *fault = &explainer->fault;
+    bool near = order - fault->order <= FAULT_REACH;
+    bool wants_hint = near && !fault->hint && fault->lines_tried < HINT_LINES;
 
-    if (!(explainer->line_has_fault_word || explainer->under_label) || explainer->line_is_effect ||
-        explainer->interrupted || fault->wording == WORDING_LABELLED)
+    if (!(explainer->fault_word_end || explainer->under_label || has_error_stamp(line)) ||
+        explainer->line_is_effect || explainer->interrupted ||
+        (fault->wording == WORDING_LABELLED && !wants_hint))
         return;
     enum wording wording = wording_of(line, explainer->under_label);
 
-    if (wording <= fault->wording)
-        return;
-    if (fault->wording == WORDING_PLAIN || order - fault->order > FAULT_REACH) {
-        free(fault->excerpt.text);
-        fault->excerpt = excerpt_of(line, 0);
-        fault->index = line->index;
-        fault->order = order;
+    if (wording > fault->wording) {
+        if (fault->wording <= WORDING_SIGN || !near)
+            keep_fault(fault, line, explainer->fault_word_end, order);
+        /* What is labelled as the error says more than the complaints before it. */
+        if (wording == WORDING_LABELLED)
+            forget_hint(fault);
+        fault->wording = wording;
+        seek_hint(explainer, line);
+    } else if (wants_hint && wording >= WORDING_COMPLAINT) {
+        seek_hint(explainer, line);
     }
-    fault->wording = wording;
+}
+
+static void notice_last_words(struct explainer *explainer)
+{
+    const struct line *line = last_words(&explainer->lines);
+
+    for (size_t i = 0; i < rule_count + LISTING_CLUES; i++) {
+        if (explainer->clues[i].count)
+            return;
+    }
+    if (!line || explainer->fault.wording > WORDING_SIGN)
+        return;
+    keep_fault(&explainer->fault, line, 0, matcher_position(explainer->matcher));
+    explainer->fault.wording = WORDING_SIGN;
+    seek_hint(explainer, line);
 }
 
 static void take_line(void *context, const struct line *line)
@@ -188,13 +244,14 @@ static void take_line(void *context, const struct line *line)
     struct explainer *explainer = context;
     uint64_t order = matcher_position(explainer->matcher);
 
-    explainer->line_has_fault_word = explainer->line_is_effect = false;
+    explainer->fault_word_end = 0;
+    explainer->line_is_effect = false;
     extend_sightings(explainer, line);
     notice_interrupt(explainer, line);
     matcher_scan(explainer->matcher, line, take_match, explainer);
     listing_read(explainer->listing, line);
     notice_fault(explainer, line, order);
-    explainer->under_label = explainer->line_has_fault_word && is_lone_label(line);
+    explainer->under_label = explainer->fault_word_end && is_lone_label(line);
 }
 
 static void compile_rules(void)
@@ -237,9 +294,14 @@ void explainer_free(struct explainer *explainer)
     listing_free(explainer->listing);
     free(explainer->clues);
     free(explainer->voided);
-    free(explainer->fault.excerpt.text);
+    forget_fault(&explainer->fault);
     free(explainer->unfinished);
     free(explainer);
+}
+
+void explainer_allow_guesses(struct explainer *explainer)
+{
+    explainer->guesses = true;
 }
 
 void explainer_feed(struct explainer *explainer, const void *bytes, size_t size)
@@ -256,6 +318,7 @@ size_t explainer_conclude(struct explainer *explainer, struct findings *findings
             explainer->clues[i].count = 0;
     }
     listing_judge(explainer->listing, explainer->clues + rule_count);
+    notice_last_words(explainer);
     verdict_give(explainer->clues, rule_count + LISTING_CLUES, &explainer->fault, findings);
     return line_count;
 }

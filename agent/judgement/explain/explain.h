@@ -11,6 +11,9 @@ struct explainer *explainer_new(void);
 /* Accepts NULL. */
 void explainer_free(struct explainer *explainer);
 
+/* Lets a fault that no rule knows get a guess at its cause. Call it before the first bytes. */
+void explainer_allow_guesses(struct explainer *explainer);
+
 /* Takes the output in pieces of any size. Feed several sources in whole lines. */
 void explainer_feed(struct explainer *explainer, const void *bytes, size_t size);
 

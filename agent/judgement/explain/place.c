@@ -26,6 +26,7 @@ static const struct form {
     {JUST_BEFORE, ".*pid " PID " running at " NODE ".{0,40}$", 1, 0},
     {JUST_BEFORE, ".*error: " NODE ": tasks? " RANK ": .{0,30}$", 1, 2},
     {THE_LINE, "error: " NODE ": tasks ", 1, 0},
+    {THE_LINE, "\\[proxy:[0-9:]+@" NODE "]", 1, 0},
     {THE_LINE, "\\[" NODE ":mpi_rank_" RANK "]", 1, 2},
     {THE_LINE, "\\[" NODE "]\\[\\[[0-9]+,[0-9]+]," RANK "]", 1, 2},
     {THE_LINE, "\\[" NODE ":(" PID " *[]:]|mpispawn)", 1, 0},

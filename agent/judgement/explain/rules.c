@@ -6,6 +6,12 @@ const struct rule rules[] = {
 
 const size_t rule_count = COUNT_OF(rules);
 
+const struct rule hints[] = {
+#include "agent/judgement/explain/rules/hints.def"
+};
+
+const size_t hint_count = COUNT_OF(hints);
+
 static const char *const confirmations[FINDING_ID_COUNT] = {
     [FINDING_MEMLOCK_LOW] = "sh -c 'ulimit -l', started just as the job is (srun, mpirun)",
     [FINDING_NOFILE_LOW] = "sh -c 'ulimit -n', started just as the job is (srun, mpirun)",

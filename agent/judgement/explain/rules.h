@@ -16,6 +16,7 @@ enum strength {
     INTERRUPT, /* someone ended the job, so nothing later is a cause */
     ECHO,      /* follows from a failure elsewhere */
     ASIDE,     /* worth a note, but often harmless */
+    HINT,      /* no message, but the subject of a fault that no rule knows; see hint.h */
 };
 
 enum {
@@ -39,6 +40,8 @@ struct rule {
 
 extern const struct rule rules[];
 extern const size_t rule_count;
+extern const struct rule hints[];
+extern const size_t hint_count;
 
 /* A command whose output would settle whether this is the cause, or NULL. */
 const char *confirmation_of(enum finding_id id);

@@ -287,6 +287,14 @@ static char *cause_text(const struct rule *rule, enum finding_id id)
                        acronym ? reason[0] : tolower((unsigned char)reason[0]), reason + 1);
 }
 
+static void add_fix(struct finding *finding, const struct rule *rule)
+{
+    if (rule->fix && finding->id == rule->causes[0])
+        finding_fix(finding, "%s", rule->fix);
+    if (confirmation_of(finding->id))
+        finding_fix(finding, "%s\nto confirm, run: %s", finding->fix, confirmation_of(finding->id));
+}
+
 static void tell(struct verdict *verdict, struct weighed *lead, enum finding_id id,
                  enum severity severity)
 {
@@ -298,10 +306,7 @@ static void tell(struct verdict *verdict, struct weighed *lead, enum finding_id 
     struct finding *finding = findings_add(&verdict->findings, severity, id, NULL, "%s", cause);
 
     add_proofs(verdict, finding, lead);
-    if (rule->fix && id == rule->causes[0])
-        finding_fix(finding, "%s", rule->fix);
-    if (confirmation_of(id))
-        finding_fix(finding, "%s\nto confirm, run: %s", finding->fix, confirmation_of(id));
+    add_fix(finding, rule);
 }
 
 /* The root's own causes first, then those of its equals. */
@@ -359,12 +364,27 @@ static void fold_echoes(const struct verdict *verdict, struct finding *root)
         finding_evidence(root, "and %zu more echo%s", hidden, hidden == 1 ? "" : "es");
 }
 
+/* A program that prints an error and then aborts has given its own reason. Its output is buffered
+ * and the launcher's is not, so the log may have the two in either order. */
+static bool program_gave_up(const struct verdict *verdict, const struct fault_line *fault)
+{
+    if (!verdict->count || strength_of(verdict->clues) != EXIT ||
+        !clue_suggests(verdict->clues->clue, FINDING_RANK_ABORTED) ||
+        has_known_writer(fault->excerpt.text))
+        return false;
+    uint64_t exit = verdict->clues->clue->order;
+
+    if (fault->wording == WORDING_LABELLED)
+        return MAX(fault->order, exit) - MIN(fault->order, exit) <= FAULT_REACH;
+    return fault->order < exit && exit - fault->order <= ONE_MESSAGE;
+}
+
 /* Whether a line that no rule knows says more than the root does. */
 static bool fault_leads(const struct verdict *verdict, const struct fault_line *fault)
 {
     if (fault->wording == WORDING_PLAIN)
         return false;
-    if (!verdict->count || strength_of(verdict->clues) == ASIDE)
+    if (!verdict->count || strength_of(verdict->clues) == ASIDE || program_gave_up(verdict, fault))
         return true;
     enum finding_id id = verdict->clues->clue->rule->causes[0];
     bool says_how_not_why =
@@ -378,17 +398,22 @@ static bool fault_leads(const struct verdict *verdict, const struct fault_line *
                                            shortly_before(fault->order, verdict->onset.any));
 }
 
-/* A program that prints an error and then calls MPI_Abort has given its own reason. */
-static bool program_gave_up(const struct verdict *verdict, const struct fault_line *fault)
+static void tell_hint(struct verdict *verdict, const struct fault_line *fault)
 {
-    return verdict->count && verdict->clues->clue->rule->causes[0] == FINDING_RANK_ABORTED &&
-           !has_known_writer(fault->excerpt.text);
+    struct finding *finding =
+        findings_warning(&verdict->findings, fault->hint->causes[0], NULL,
+                         "a guess, since no rule knows the message: %s", fault->hint->meaning);
+
+    if (fault->excerpt.line_number != fault->hinted.line_number)
+        quote(finding, "", &fault->excerpt, 1);
+    quote(finding, "", &fault->hinted, 1);
+    add_fix(finding, fault->hint);
 }
 
 static void tell_own_reason(struct verdict *verdict, const struct fault_line *fault)
 {
     quote(findings_warning(&verdict->findings, FINDING_PROGRAM_ERROR, NULL,
-                           "the program reported an error of its own, and then called MPI_Abort"),
+                           "the program reported an error of its own, and then aborted"),
           "", &fault->excerpt, 1);
 }
 
@@ -411,7 +436,9 @@ void verdict_give(const struct clue *clues, size_t count, const struct fault_lin
     bool unknown = fault_leads(&verdict, fault);
     bool decided = !unknown && verdict.count && root_decides(&verdict, fault);
 
-    if (unknown && program_gave_up(&verdict, fault))
+    if (unknown && fault->hint)
+        tell_hint(&verdict, fault);
+    else if (unknown && program_gave_up(&verdict, fault))
         tell_own_reason(&verdict, fault);
     else if (unknown)
         tell_unknown(&verdict, fault);

@@ -31,6 +31,11 @@ END
     jq -e '.findings == []' <<< "$output"
 }
 
+@test "a fault that no rule knows may get a guess, which says that it is one" {
+    run -0 vfloom explain <(echo 'ERROR: no license for the solver')
+    [[ ${lines[0]} == "warning [license-unavailable]: a guess"* ]]
+}
+
 @test "a log that cannot be read is bad usage" {
     run -2 vfloom explain absent.log
     [[ $output == *"cannot read absent.log: No such file"* ]]

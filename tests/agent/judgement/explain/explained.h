@@ -8,6 +8,7 @@ static inline struct findings explained(const char *log, size_t size, size_t pie
     AUTO_EXPLAINER struct explainer *explainer = explainer_new();
     struct findings findings = {0};
 
+    explainer_allow_guesses(explainer);
     for (size_t done = 0; done < size; done += piece)
         explainer_feed(explainer, log + done, size - done < piece ? size - done : piece);
     explainer_conclude(explainer, &findings);

@@ -75,6 +75,70 @@ TEST(every_example_gives_its_cause_first)
     assert_int_equal(wrong, 0);
 }
 
+TEST(every_hint_gives_its_cause_as_a_guess)
+{
+    size_t wrong = 0;
+
+    for (const struct rule *hint = hints; hint < hints + hint_count; hint++) {
+        AUTO_FINDINGS struct findings findings = explained(hint->example, strlen(hint->example), 7);
+
+        if (hint->cause_count == 1 && findings.count == 1 && !findings_failed(&findings) &&
+            findings.items[0]->id == hint->causes[0] &&
+            strstr(findings.items[0]->cause, "a guess") &&
+            strstr(findings.items[0]->cause, hint->meaning))
+            continue;
+        print_error("%s\n", hint->example);
+        findings_print(stderr, &findings);
+        wrong++;
+    }
+    assert_int_equal(wrong, 0);
+}
+
+/* Each stands last in its log, where the least is enough to count as a fault. */
+TEST(a_healthy_ending_gives_nothing)
+{
+    static const char *const endings[] = {
+        "Hello from rank 3 out of 4 processors",
+        "No Errors",
+        "the run ended with no errors",
+        "# Out of bounds values : 0 OK\n# Avg bus bandwidth : 41.2",
+        "Dangerous builds not checked\nTotal wall time: 0:00:12",
+        "the restart file is not needed\nDone.",
+        "the step exited with code 0",
+        "JobState=COMPLETED Reason=None ExitCode=0:0",
+        "cache: not used",
+        "make: Nothing to be done for 'all'.",
+        "NOTE: there is no restart file, so the run starts anew",
+        "Memory usage: 512 MB [peak]",
+        "Usage: 35%",
+        "error checking is on",
+        "relative error using 64 cells",
+        "the error after 7 steps was 0.003",
+        "error at the last step 1.5e-08",
+        "built with gfortran -fallow-invalid-boz -fallow-argument-mismatch",
+        "installing libpsm-infinipath1",
+        "loss=MeanSquaredError()",
+        "{\"level\":\"info\",\"msg\":\"up\",\"error\":null,\"errors\":[],\"failed\":false}",
+        "{\"step\": 7, \"error\": 1.5e-08, \"exit_code\": 0, \"exception\": \"\"}",
+        "ok=12 changed=3 unreachable=0 failed=0",
+        "I0102 10:00:00.000001 7 main.cc:9] serving",
+        "E1234 is the name of the mesh",
+        "Vulnerability Tsx async abort: Not affected",
+        "qemu-system-x86_64 -device virtio-net-pci -m 4096",
+        "qemu-system-x86_64: warning: the host lacks a feature",
+        "qemu-system-x86_64: terminating on signal 15 from pid 7",
+        "qemu-kvm: 8.2.0 installed",
+        "rank 0 uses GPU 0, version 3, license server up, hugepages on, ssh ready",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        AUTO_FINDINGS struct findings findings = explained(endings[i], strlen(endings[i]), 100);
+
+        findings_print(stderr, &findings);
+        assert_int_equal(findings.count, 0);
+    }
+}
+
 TEST(ordinary_output_gives_nothing)
 {
     static const char log[] =
@@ -102,6 +166,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_example_gives_its_cause_first),
+        cmocka_unit_test(every_hint_gives_its_cause_as_a_guess),
+        cmocka_unit_test(a_healthy_ending_gives_nothing),
         cmocka_unit_test(ordinary_output_gives_nothing),
     };
 

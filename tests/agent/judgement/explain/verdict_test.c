@@ -143,6 +143,8 @@ TEST(an_error_needs_a_place_and_no_rival)
         {"Segmentation fault (core dumped)\n", "rank-crashed"},
         {"BAD TERMINATION OF ONE\nPID 70 RUNNING AT vcn01\nEXIT CODE: 139\n",
          "rank-crashed@vcn01 mpi-mismatch@vcn01 library-defect@vcn01"},
+        {"[proxy:0:1@vcn02] execvp error on file app (No such file or directory)\n",
+         "!program-missing@vcn02"},
         {NO_PORTS, "!port-down"},
         {NO_PORTS "ERROR: the mesh has no cells\n", "port-down"},
         {"slurmstepd: error: Exceeded step memory limit at some point.\n", "rank-oom-killed"},
@@ -216,7 +218,7 @@ TEST(a_failed_job_always_gets_a_finding)
         {"the step ended with exit status 0\n", ""},
         {"ERROR:\nthe grid has an odd size\n", "cause-unknown"},
         {"Error:\n  1.5e-08\nthe grid has converged\n", ""},
-        {"mesh.rb:3:in `new': the grid is odd (ArgumentError)\n", "cause-unknown"},
+        {"mesh.rb:3:in `new': the grid is odd (GridError)\n", "cause-unknown"},
         {"checking (ArgumentError) is handled\n", ""},
         {"odd: probe of 0000:3b:00.0 failed\n", "cause-unknown"},
         {"rank 0 failed\n", "cause-unknown"},
@@ -230,6 +232,62 @@ TEST(a_failed_job_always_gets_a_finding)
     assert_summaries(cases, COUNT_OF(cases));
 }
 
+TEST(a_fault_is_known_by_its_form)
+{
+    static const char *const cases[][2] = {
+        {"{\"level\":\"error\",\"msg\":\"the grid is odd\"}\n", "cause-unknown"},
+        {"{\"info\": {}, \"error\": \"the grid is odd\"}\n", "cause-unknown"},
+        {"out: \"{\\\"error\\\": \\\"the grid is odd\\\"}\"\n", "cause-unknown"},
+        {"time=7 level=fatal msg=\"the grid is odd\"\n", "cause-unknown"},
+        {"E0102 10:00:00.000001 7 main.cc:9] the grid is odd\n", "cause-unknown"},
+        {"FATA[0003] the grid is odd\n", "cause-unknown"},
+        {"mesh.rb:3:in `new': the grid is odd (Mesh::Error) from run.rb:9\n", "cause-unknown"},
+        {"OddGridError\n", "cause-unknown"},
+        {"MESH: error refining the grid\n", "cause-unknown"},
+        {"Error: EOF\n", "cause-unknown"},
+        {"the step ended with exit code 42\n", "cause-unknown"},
+        {"make: *** [run] Error 3\n", "cause-unknown"},
+        {"Traceback (most recent call last):\n  File \"a.py\", line 7\n", "cause-unknown"},
+        {"qemu-system-x86_64: the grid is odd\n", "domain-unsupported"},
+    };
+
+    assert_summaries(cases, COUNT_OF(cases));
+}
+
+TEST(slight_wording_counts_only_where_the_log_ends)
+{
+    static const char *const cases[][2] = {
+        {"step 1\nwhich: no gnuplot in (/usr/bin)\n", "cause-unknown"},
+        {"step 1\nMESH error at cell 7, so leaving\n", "cause-unknown"},
+        {"step 1\nsplice: Illegal seek\n", "cause-unknown"},
+        {"step 1\nlisten: Protocol not available\n", "cause-unknown"},
+        {"step 1\nread: Bad file descriptor\n", "cause-unknown"},
+        {"step 1\nthe grid must have an even size\n", "cause-unknown"},
+        {"the grid must have an even size\nstep 1\nstep 2\nstep 3\n", ""},
+        {"the grid must have an even size\nfinished\n", ""},
+    };
+
+    assert_summaries(cases, COUNT_OF(cases));
+}
+
+TEST(a_guess_gives_way_to_any_message_that_is_known)
+{
+    static const char *const cases[][2] = {
+        {"ERROR: no license for the solver\n", "license-unavailable"},
+        {"ERROR: the step is over\nERROR: no license for the solver\n", "license-unavailable"},
+        {"cannot reach the license server, trying again\nERROR: the grid is odd\n",
+         "cause-unknown"},
+        {"ERROR: no license for the solver\n" MEMLOCK, "!memlock-low@vcn03"},
+        {"ERROR: no license for the solver\n" ABORT, "license-unavailable rank-aborted#2"},
+        {"ERROR: license.dat: No such file or directory\n", "file-unavailable"},
+        {ABORT "ERROR: the grid is odd\n", "program-error rank-aborted#2"},
+        {"terminate called after throwing an instance of 'Odd'\n  what():  the grid is odd\n",
+         "program-error rank-crashed rank-aborted"},
+    };
+
+    assert_summaries(cases, COUNT_OF(cases));
+}
+
 TEST(an_unknown_fault_is_shown_with_its_writer)
 {
     static const char *const cases[][3] = {
@@ -238,7 +296,7 @@ TEST(an_unknown_fault_is_shown_with_its_writer)
          "from UCX", "line 2: [7] a.c:9"},
         {"    raise OddError(\"no\")\nOddError: the grid is odd\n", "from Python",
          "line 2: OddError"},
-        {"[0]PETSC ERROR: ------\n[0]PETSC ERROR: Zero pivot in LU\n", "from PETSc", "line 2: "},
+        {"[0]PETSC ERROR: ------\n[0]PETSC ERROR: The grid is odd\n", "from PETSc", "line 2: "},
         {"ERROR:\nsolver: the grid is odd\n", "from solver", "line 2: solver"},
         {"FATAL: the grid is odd\nERROR: so we stop here\n", "does not name itself",
          "line 1: FATAL"},
@@ -315,6 +373,9 @@ int main(void)
         cmocka_unit_test(general_wording_counts_only_where_nothing_says_more),
         cmocka_unit_test(a_phrase_does_not_claim_a_longer_message),
         cmocka_unit_test(a_failed_job_always_gets_a_finding),
+        cmocka_unit_test(a_fault_is_known_by_its_form),
+        cmocka_unit_test(slight_wording_counts_only_where_the_log_ends),
+        cmocka_unit_test(a_guess_gives_way_to_any_message_that_is_known),
         cmocka_unit_test(an_unknown_fault_is_shown_with_its_writer),
         cmocka_unit_test(listings_are_judged_as_a_whole),
         cmocka_unit_test(a_finding_has_its_lines_its_echoes_and_a_command),
