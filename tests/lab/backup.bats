@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Backups of a running cluster, and restores of a guest, of the home and of all. The cases build on
-# each other.
+# Backups of a running cluster, and restores of a guest, of the home and of all. A backup takes an
+# emulated host minutes, so all cases share two, which none changes. Each leaves the cluster up.
 # ctest: slow timeout=3600
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
@@ -13,6 +13,8 @@ setup_file() {
     describe c 'g[1-2]' 'home: {size: 256MiB}' 'users: [{name: ada}]'
     vfloom up -f c.yaml --yes --no-check
     seed_folder
+    back_up_under_job
+    back_up_with_stopped_guest
 }
 
 setup() { cd "$BATS_FILE_TMPDIR" || return; }
@@ -27,32 +29,38 @@ marks() { echo "$(in_guest c.yaml g1 'cat /var/tmp/mark') $(in_guest c.yaml g2 '
 count() { in_guest c.yaml g2 'cat count'; }
 counts_past() { (($(count) > $1)); }
 
-@test "a backup under a running job is whole, private, and opens with standard tools" {
+back_up_under_job() {
     mark first
     in_guest c.yaml g1 'head -c 8M /dev/urandom >ballast'
     # Each number reaches the disk, and only then the home.
     vfloom exec -f c.yaml -g g1 -- sh -c 'put() { printf "%-9s" $n | dd of=$1 conv=notrunc,fsync status=none; }
         n=0; while [ ! -e /tmp/enough ]; do n=$((n + 1)); put /var/tmp/count; put count; done' 3>&- &
     wait_for 120 counts_past 1
-    back_up
+    back_up 1
     wait_for 120 counts_past "$(($(home_file 1 count) + 2))"
     in_guest c.yaml g1 'touch /tmp/enough'
     wait $!
-
-    result_is '.number == 1 and .findings == [] and .home.sent_bytes < 32 * 1048576'
-    [ "$(home_file 1 mark)" = first ]
-    [ -z "$(find b -perm /077)" ]
-    (cd b/1 && sha256sum --check SHA256SUMS && cmp cluster.yaml ../../c.yaml && qemu-img check g1.disk.qcow2)
     moment_is_over
 }
 
-@test "a later one sends only what changed, and takes a stopped guest as it is" {
+back_up_with_stopped_guest() {
     mark second
     vfloom stop -f c.yaml g2
-    back_up
-    result_is '.number == 2 and .sent_bytes > 0 and .home.sent_bytes < 4 * 1048576 and .sent_bytes < 32 * 1048576'
-    guest_is c.yaml g2 stopped
+    back_up 2
+    guest_field c.yaml g2 state >state-after-2
     vfloom start -f c.yaml g2
+}
+
+@test "a backup under a running job is whole, private, and opens with standard tools" {
+    result_is 1 '.number == 1 and .findings == [] and .home.sent_bytes < 32 * 1048576'
+    [ "$(home_file 1 mark)" = first ]
+    [ -z "$(find b -perm /077)" ]
+    (cd b/1 && sha256sum --check SHA256SUMS && cmp cluster.yaml ../../c.yaml && qemu-img check g1.disk.qcow2)
+}
+
+@test "a later one sends only what changed, and takes a stopped guest as it is" {
+    result_is 2 '.number == 2 and .sent_bytes > 0 and .home.sent_bytes < 4 * 1048576 and .sent_bytes < 32 * 1048576'
+    [ "$(cat state-after-2)" = stopped ]
 }
 
 @test "wherever the host's side dies, the guests go on and no backup is spoilt" {
@@ -86,16 +94,18 @@ counts_past() { (($(count) > $1)); }
 }
 
 @test "a restored disk that does not boot in time gives way to the former one" {
+    mark fourth
     run -1 --separate-stderr vfloom restore b g1 -f c.yaml --json --yes --boot-timeout 1
     [ "$(finding_ids)" = guest-boot-failed ]
     vfloom up -f c.yaml --no-check
-    [ "$(marks)" = "third second third" ]
+    [ "$(marks)" = "fourth fourth fourth" ]
 }
 
 @test "the home comes back from an earlier backup, and the guests restart on it" {
+    mark fifth
     run -0 --separate-stderr vfloom restore b --home --number 1 -f c.yaml --json --yes
     [ "$(actions)" = "restart g1, restart g2, restore-home $SPARE" ]
-    [ "$(marks)" = "third second first" ]
+    [ "$(marks)" = "fifth fifth first" ]
     is_fine c.yaml
 }
 

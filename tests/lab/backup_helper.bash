@@ -1,5 +1,5 @@
 # What the tests of backups share. Their cluster is c.yaml, and its backups are in ./b.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016
 
 # Puts the appliance's disk into ./b, which takes an emulated host minutes to send.
 seed_folder() {
@@ -24,6 +24,8 @@ home_file() {
         debugfs -R "cat /$(jq -r '.cluster.users[0].name' "b/$1/manifest.json")/$2" home.img
 }
 
-back_up() { run -0 --separate-stderr vfloom backup -f c.yaml --to b --json "$@"; }
+# back_up NUMBER: takes a backup, and keeps what it printed for result_is.
+back_up() { vfloom backup -f c.yaml --to b --json >"$1.json" || { cat "$1.json" && false; }; }
 
-result_is() { jq -e "$1" <<<"$output" >/dev/null; }
+# result_is NUMBER CONDITION
+result_is() { cat "$1.json" && jq -e "$2" "$1.json"; }

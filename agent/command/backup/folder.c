@@ -54,10 +54,20 @@ static int lock_and_list(struct backup_folder *folder, bool writes, struct findi
     folder->lock = open(path, (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0600);
     if (folder->lock < 0 && writes)
         return findings_errno(findings, NULL, "cannot write %s", path);
-    if (flock(folder->lock, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+    int error = flock(folder->lock, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) < 0 ? errno : 0;
+
+    if (error == EWOULDBLOCK) {
         finding_fix(findings_error(findings, FINDING_BACKUP_FOLDER_UNFIT, folder->path,
                                    "another backup or restore is using it"),
                     "run the command again when that one has ended");
+        return -1;
+    }
+    /* A second backup would delete the draft of the first, which would go on and commit the rest.
+     */
+    if (error && writes) {
+        finding_fix(findings_error(findings, FINDING_BACKUP_FOLDER_UNFIT, folder->path,
+                                   "it cannot be locked: %s", strerror(error)),
+                    "name a folder on a file system that has locks; NFS needs its lock service");
         return -1;
     }
     if (folder_list(folder->path, &names) < 0)
@@ -130,12 +140,13 @@ int backup_folder_claim(struct backup_folder *folder, const char *path, const ch
         make_private(folder->path, findings) < 0 || lock_and_list(folder, true, findings) < 0 ||
         refuse_other_owner(folder, cluster, findings) < 0)
         return -1;
-    AUTO_FREE char *draft = backup_path(folder, BACKUP_DRAFT, NULL);
     AUTO_FREE char *images = backup_image_path(folder, "");
 
-    if (folder_remove(draft) < 0 || folder_make(draft, 0700) < 0 || folder_make(images, 0700) < 0)
-        return findings_errno(findings, NULL, "cannot create %s", draft);
-    return 0;
+    if (backup_folder_begin_draft(folder, findings) < 0)
+        return -1;
+    return folder_make(images, 0700) < 0
+               ? findings_errno(findings, NULL, "cannot create %s", images)
+               : 0;
 }
 
 int backup_folder_open(struct backup_folder *folder, const char *path, unsigned *number,
@@ -238,6 +249,15 @@ int backup_folder_commit(struct backup_folder *folder, const struct backup_manif
         rename(draft, path) < 0 || file_sync_parent(path) < 0)
         return findings_errno(findings, NULL, "cannot write %s", path);
     *APPEND(folder->numbers, folder->count) = number;
+    return 0;
+}
+
+int backup_folder_begin_draft(const struct backup_folder *folder, struct findings *findings)
+{
+    AUTO_FREE char *draft = backup_path(folder, BACKUP_DRAFT, NULL);
+
+    if (folder_remove(draft) < 0 || folder_make(draft, 0700) < 0)
+        return findings_errno(findings, NULL, "cannot create %s", draft);
     return 0;
 }
 

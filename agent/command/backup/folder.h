@@ -38,6 +38,7 @@ unsigned backup_folder_next_number(const struct backup_folder *folder);
 int backup_folder_commit(struct backup_folder *folder, const struct backup_manifest *manifest,
                          const char *description, size_t description_size,
                          struct findings *findings);
+int backup_folder_begin_draft(const struct backup_folder *folder, struct findings *findings);
 void backup_folder_drop_draft(const struct backup_folder *folder);
 
 /* The caller frees each of these. */

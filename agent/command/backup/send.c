@@ -1,6 +1,7 @@
 #include "agent/command/backup/send.h"
 
 #include "agent/command/backup/images.h"
+#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/volume.h"
 #include "agent/shared/base/parallel.h"
 #include "agent/shared/base/progress.h"
@@ -31,42 +32,51 @@ struct sending {
     const struct backup_folder *folder;
     unsigned number;
     struct plan *plan;
-    struct host_link *links;
-    struct findings *findings; /* one list for each host */
+    struct keepalive *keepalive; /* lends the links */
+    struct findings *findings;   /* one list for each host */
 };
 
-static int send_volume(const struct sending *sending, size_t host, const struct guest_spec *guest)
+static int send_volume(const struct sending *sending, const struct guest_spec *guest,
+                       struct host_link *link, struct findings *findings)
 {
-    struct host_link *link = &sending->links[host];
-
     if (volume_send(sending->folder, sending->number, guest, sending->plan->site->description->name,
-                    link, &sending->findings[host]) < 0)
+                    link, findings) < 0)
         return -1;
     progress_step("%s: received %s", link->node.name, volume_name(guest));
     return 0;
 }
 
-static void send_to_host(void *context, size_t host)
+static void send_work(const struct sending *sending, struct host_plan *work, struct host_link *link,
+                      struct findings *findings)
 {
-    const struct sending *sending = context;
     const struct site *site = sending->plan->site;
-    struct host_plan *work = &sending->plan->hosts[host];
 
     for (size_t i = 0; i < work->send.count; i++) {
         const struct image_file *file = image_set_file(&site->images, work->send.items[i]);
 
-        if (backup_image_send(file->path, file->sha256, &sending->links[host],
-                              &sending->findings[host]) < 0)
+        if (backup_image_send(file->path, file->sha256, link, findings) < 0)
             return;
     }
     strings_clear(&work->send);
     for (size_t i = 0; i < work->order.restore.count; i++) {
-        if (send_volume(sending, host,
-                        &backup_find_guest(site->backup, work->order.restore.items[i])->spec) < 0)
+        const struct backup_guest *guest =
+            backup_find_guest(site->backup, work->order.restore.items[i]);
+
+        if (send_volume(sending, &guest->spec, link, findings) < 0)
             return;
     }
     if (work->order.restore_home)
-        send_volume(sending, host, NULL);
+        send_volume(sending, NULL, link, findings);
+}
+
+static void send_to_host(void *context, size_t host)
+{
+    const struct sending *sending = context;
+    struct findings *findings = &sending->findings[host];
+
+    send_work(sending, &sending->plan->hosts[host],
+              keepalive_borrow(sending->keepalive, host, findings), findings);
+    keepalive_return(sending->keepalive, host);
 }
 
 int backup_send(const struct backup_folder *folder, unsigned number, struct plan *plan,
@@ -74,11 +84,13 @@ int backup_send(const struct backup_folder *folder, unsigned number, struct plan
 {
     size_t count = plan->site->host_count;
     AUTO_FREE struct findings *each = xcalloc(count, sizeof *each);
+    struct sending sending = {folder, number, plan,
+                              keepalive_start(links, count, KEEPALIVE_SECONDS), each};
 
-    parallel_for(count, HOSTS_AT_ONCE, send_to_host,
-                 &(struct sending){folder, number, plan, links, each});
+    parallel_for(count, HOSTS_AT_ONCE, send_to_host, &sending);
     progress_clear();
     for (size_t i = 0; i < count; i++)
         findings_move(findings, &each[i]);
+    keepalive_stop(sending.keepalive, findings);
     return findings_failed(findings) ? -1 : 0;
 }

@@ -1,7 +1,7 @@
 #include "agent/command/backup/take.h"
 
 #include "agent/command/backup/images.h"
-#include "agent/command/backup/upkeep.h"
+#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/volume.h"
 #include "agent/command/change/ssh_key.h"
 #include "agent/command/target/gate.h"
@@ -11,7 +11,9 @@
 #include "agent/shared/base/progress.h"
 #include "agent/shared/base/text.h"
 
+#include <errno.h>
 #include <stdatomic.h>
+#include <sys/socket.h>
 #include <time.h>
 
 enum {
@@ -19,12 +21,11 @@ enum {
     STEP_SECONDS = 600,
     /* Each has a qemu-nbd, and all write to one folder. */
     HOSTS_AT_ONCE = 4,
-    /* QEMU opens every file under a volume, so their number must not grow without end. */
-    LONGEST_CHAIN = 32,
 };
 
 struct taking {
     struct survey *survey;
+    struct keepalive *keepalive; /* lends the links */
     const struct backup_folder *folder;
     struct backup_manifest *manifest;
     struct backup_manifest previous;
@@ -89,9 +90,14 @@ static void ask(struct taking *taking, size_t host, const char *step)
     const struct host_request request = {
         .op = "moment", .cluster = taking->survey->site.description->name, .step = (char *)step};
 
-    if (takes_part(taking, host) && host_link_call(&taking->survey->links[host], request, NULL,
-                                                   STEP_SECONDS, &taking->findings[host]) < 0)
+    if (!takes_part(taking, host))
+        return;
+    struct findings *findings = &taking->findings[host];
+    struct host_link *link = keepalive_borrow(taking->keepalive, host, findings);
+
+    if (host_link_call(link, request, NULL, STEP_SECONDS, findings) < 0)
         taking->has_failed = true;
+    keepalive_return(taking->keepalive, host);
 }
 
 static void take_step(void *context, size_t host)
@@ -136,26 +142,58 @@ static bool seize_moment(struct taking *taking)
 }
 
 struct reading {
-    struct host_link *link;
+    struct keepalive *keepalive;
+    size_t host;
     struct host_request request;
+    struct host_link *link;
+    block_taker *take;
+    void *context;
+    int error; /* of the taker */
 };
+
+/* When the folder is full, the rest of the volume is not waited for. The host then drops its
+ * snapshots. */
+static int take_or_hang_up(void *context, const struct block_frame *frame, const void *content)
+{
+    struct reading *reading = context;
+
+    if (reading->take(reading->context, frame, content) == 0)
+        return 0;
+    reading->error = errno;
+    shutdown(reading->link->fd, SHUT_RDWR);
+    return -1;
+}
 
 static int pull(void *source, int sums, uint64_t *bytes, block_taker *take, void *context,
                 struct findings *findings)
 {
-    const struct reading *reading = source;
+    struct reading *reading = source;
+    AUTO_FINDINGS struct findings of_link = {0};
 
-    return transfer_pull(reading->link, reading->request, sums, bytes, take, context, findings);
+    reading->link = keepalive_borrow(reading->keepalive, reading->host, findings);
+    reading->take = take;
+    reading->context = context;
+    int result = transfer_pull(reading->link, reading->request, sums, bytes, take_or_hang_up,
+                               reading, &of_link);
+
+    if (reading->error)
+        host_link_close(reading->link);
+    else
+        findings_move(findings, &of_link);
+    keepalive_return(reading->keepalive, reading->host);
+    errno = reading->error ? reading->error : errno;
+    return result;
 }
 
 static void copy_volume(struct taking *taking, size_t host, const struct guest_spec *guest,
                         bool has_parent, struct backup_volume *volume)
 {
-    struct reading reading = {&taking->survey->links[host],
-                              {.op = "read-moment",
-                               .cluster = taking->manifest->settings.name,
-                               .file = guest ? HOST_FILE_DISK : HOST_FILE_HOME,
-                               .guest = guest ? guest->name : NULL}};
+    struct reading reading = {.keepalive = taking->keepalive,
+                              .host = host,
+                              .request = {.op = "read-moment",
+                                          .cluster = taking->manifest->settings.name,
+                                          .file = guest ? HOST_FILE_DISK : HOST_FILE_HOME,
+                                          .guest = guest ? guest->name : NULL}};
 
     if (taking->has_failed)
         return;
@@ -191,17 +229,34 @@ static void copy_from_host(void *context, size_t host)
 static int copy_images(const struct taking *taking, uint64_t *sent, struct findings *findings)
 {
     AUTO_STRINGS struct strings images = {0};
+    int result = 0;
 
-    for (size_t i = 0, done = 0; i < taking->manifest->guest_count; i++) {
+    for (size_t i = 0, done = 0; result == 0 && i < taking->manifest->guest_count; i++) {
         const struct backup_guest *guest = &taking->manifest->guests[i];
-        struct host_link *link = &taking->survey->links[host_index(taking, guest->host)];
+        size_t host = host_index(taking, guest->host);
+        struct host_link *link = keepalive_borrow(taking->keepalive, host, findings);
 
-        for (backup_list_images(&guest->spec.image, &images); done < images.count; done++) {
-            if (backup_image_fetch(taking->folder, images.items[done], link, sent, findings) < 0)
-                return -1;
-        }
+        backup_list_images(&guest->spec.image, &images);
+        while (result == 0 && done < images.count)
+            result = backup_image_fetch(taking->folder, images.items[done++], link, sent, findings);
+        keepalive_return(taking->keepalive, host);
     }
-    return 0;
+    return result;
+}
+
+/* As after a dead host has come back. Both disks would be written to one file. */
+static int refuse_namesakes(const struct backup_manifest *manifest, struct findings *findings)
+{
+    for (size_t i = 0; i < manifest->guest_count; i++) {
+        const struct backup_guest *guest = &manifest->guests[i],
+                                  *first = backup_find_guest(manifest, guest->spec.name);
+
+        if (first != guest)
+            finding_fix(findings_error(findings, FINDING_BACKUP_FAILED, guest->spec.name,
+                                       "both %s and %s have this guest", first->host, guest->host),
+                        "see how to settle that with vfloom plan, and back up then");
+    }
+    return findings_failed(findings) ? -1 : 0;
 }
 
 static void find_previous(struct taking *taking, struct findings *findings)
@@ -215,32 +270,42 @@ static void find_previous(struct taking *taking, struct findings *findings)
         findings_add_copy(findings, why.items[i], NULL)->severity = SEVERITY_WARNING;
 }
 
+static int copy_volumes(struct taking *taking, uint64_t *sent, struct findings *findings)
+{
+    const struct backup_manifest *manifest = taking->manifest;
+    size_t host_count = taking->survey->site.host_count;
+    size_t list_count = host_count + manifest->guest_count;
+
+    taking->findings = xcalloc(list_count, sizeof *taking->findings);
+    find_previous(taking, findings);
+    if (seize_moment(taking))
+        parallel_for(host_count, HOSTS_AT_ONCE, copy_from_host, taking);
+    else
+        on_all_hosts(taking, HOST_MOMENT_END);
+    backup_manifest_clear(&taking->previous);
+    for (size_t i = 0; i < list_count; i++)
+        findings_move(findings, &taking->findings[i]);
+    free(TAKE(taking->findings));
+    *sent += manifest->home.sent_bytes;
+    for (size_t i = 0; i < manifest->guest_count; i++)
+        *sent += manifest->guests[i].disk.sent_bytes;
+    return taking->has_failed ? -1 : 0;
+}
+
 int backup_take(struct survey *survey, const struct backup_folder *folder,
                 struct backup_manifest *manifest, uint64_t *sent, struct findings *findings)
 {
     struct taking taking = {.survey = survey, .folder = folder, .manifest = manifest};
+    AUTO_FINDINGS struct findings of_finished_hosts = {0};
 
     if (plan_backup(&survey->site, manifest, findings) < 0 ||
-        ssh_key_obtain(survey, &manifest->ssh_key, findings) < 0 ||
-        copy_images(&taking, sent, findings) < 0)
+        refuse_namesakes(manifest, findings) < 0 ||
+        ssh_key_obtain(survey, &manifest->ssh_key, findings) < 0)
         return -1;
-    size_t list_count = survey->site.host_count + manifest->guest_count;
-    AUTO_FREE struct findings *each = taking.findings = xcalloc(list_count, sizeof *each);
+    taking.keepalive = keepalive_start(survey->links, survey->site.host_count, KEEPALIVE_SECONDS);
+    int result =
+        copy_images(&taking, sent, findings) < 0 ? -1 : copy_volumes(&taking, sent, findings);
 
-    find_previous(&taking, findings);
-    if (seize_moment(&taking))
-        parallel_for(survey->site.host_count, HOSTS_AT_ONCE, copy_from_host, &taking);
-    else
-        on_all_hosts(&taking, HOST_MOMENT_END);
-    backup_manifest_clear(&taking.previous);
-    for (size_t i = 0; i < list_count; i++)
-        findings_move(findings, &each[i]);
-    *sent += manifest->home.sent_bytes;
-    for (size_t i = 0; i < manifest->guest_count; i++)
-        *sent += manifest->guests[i].disk.sent_bytes;
-    if (taking.has_failed)
-        return -1;
-    return backup_folder_next_number(folder) % LONGEST_CHAIN
-               ? 0
-               : backup_detach(folder, BACKUP_DRAFT, manifest, findings);
+    keepalive_stop(taking.keepalive, &of_finished_hosts);
+    return result;
 }

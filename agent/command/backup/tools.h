@@ -13,9 +13,12 @@ struct backing {
 
 int qcow2_create(const char *path, uint64_t bytes, struct backing backing,
                  struct findings *findings);
-/* Takes into the file whatever it would lose by the new backing. Its content stays the same
- * throughout, so this may be cut short. */
+/* Takes into the file whatever it would lose by the new backing, and flushes it. A crash meanwhile
+ * may spoil it, so this is only for drafts. */
 int qcow2_rebase(const char *path, struct backing backing, struct findings *findings);
+/* Fills an empty list with the files under it, from the top down, each as the one above names it.
+ */
+int qcow2_list_backings(const char *path, struct strings *names, struct findings *findings);
 
 /* NULL if the file cannot be read. Caller frees. */
 char *file_sha256(const char *path);

@@ -3,6 +3,7 @@
 #include "agent/command/backup/checksum.h"
 #include "agent/command/transfer/transfer.h"
 #include "agent/shared/base/deadline.h"
+#include "agent/shared/base/file.h"
 #include "agent/shared/base/progress.h"
 #include "agent/shared/base/text.h"
 #include "agent/shared/disk/disk_view.h"
@@ -10,6 +11,7 @@
 #include <errno.h>
 
 #define SECONDS_BETWEEN_UPDATES 0.2
+#define UNREADABLE "it, or a file under it, cannot be read"
 
 const char *volume_name(const struct guest_spec *guest)
 {
@@ -29,6 +31,11 @@ static char *volume_path(const struct backup_folder *folder, unsigned number,
     return backup_path(folder, number, name);
 }
 
+static char *base_format(const struct guest_spec *guest)
+{
+    return guest->image.format ? guest->image.format : "qcow2";
+}
+
 /* Free its path. */
 static struct backing backing_of(const struct guest_spec *guest, unsigned parent)
 {
@@ -38,8 +45,7 @@ static struct backing backing_of(const struct guest_spec *guest, unsigned parent
         return (struct backing){text_format("../%u/%s", parent, name), "qcow2"};
     if (!guest)
         return (struct backing){0};
-    return (struct backing){text_format("../images/%s", guest->image.disk),
-                            guest->image.format ? guest->image.format : "qcow2"};
+    return (struct backing){text_format("../images/%s", guest->image.disk), base_format(guest)};
 }
 
 static struct disk_view *open_file(const char *path, const char *format, enum disk_access access,
@@ -164,11 +170,10 @@ int volume_write(const struct backup_folder *folder, const struct guest_spec *gu
     return result;
 }
 
-int volume_verify(const struct backup_folder *folder, unsigned number,
-                  const struct guest_spec *guest, const struct backup_volume *volume,
-                  struct findings *findings)
+/* `blamed` is the file that findings name. */
+static int verify_file(const char *path, const char *blamed, const struct guest_spec *guest,
+                       const struct backup_volume *volume, struct findings *findings)
 {
-    AUTO_FREE char *path = volume_path(folder, number, guest);
     AUTO_FREE char *doing = text_format("verifying %s", volume_name(guest));
     AUTO_FINDINGS struct findings why = {0};
     struct block_frame end = {.kind = BLOCK_END};
@@ -179,10 +184,31 @@ int volume_verify(const struct backup_folder *folder, unsigned number,
 
     if (is_read && text_equal(text, volume->checksum))
         return 0;
-    report_damage(&why, SEVERITY_ERROR, path,
-                  is_read ? "it, or a file under it, does not hold what was backed up"
-                          : "it, or a file under it, cannot be read",
+    report_damage(&why, SEVERITY_ERROR, blamed,
+                  is_read ? "it, or a file under it, does not hold what was backed up" : UNREADABLE,
                   findings);
+    return -1;
+}
+
+int volume_verify(const struct backup_folder *folder, unsigned number,
+                  const struct guest_spec *guest, const struct backup_volume *volume,
+                  struct findings *findings)
+{
+    AUTO_FREE char *path = volume_path(folder, number, guest);
+
+    return verify_file(path, path, guest, volume, findings);
+}
+
+int volume_depth(const struct backup_folder *folder, unsigned number,
+                 const struct guest_spec *guest, struct findings *findings)
+{
+    AUTO_FREE char *path = volume_path(folder, number, guest), *base = backing_of(guest, 0).path;
+    AUTO_STRINGS struct strings under = {0};
+    AUTO_FINDINGS struct findings why = {0};
+
+    if (qcow2_list_backings(path, &under, &why) == 0)
+        return 1 + (int)under.count - (base && strings_contain(&under, base));
+    report_damage(&why, SEVERITY_ERROR, path, UNREADABLE, findings);
     return -1;
 }
 
@@ -190,14 +216,23 @@ int volume_detach(const struct backup_folder *folder, unsigned number,
                   const struct guest_spec *guest, const struct backup_volume *volume,
                   struct findings *findings)
 {
-    AUTO_FREE char *path = volume_path(folder, number, guest);
-    struct backing backing = backing_of(guest, 0);
+    AUTO_FREE char *path = volume_path(folder, number, guest),
+                   *merged = volume_path(folder, BACKUP_DRAFT, guest);
+    struct backing own = backing_of(guest, number), base = backing_of(guest, 0);
+    int result = -1;
 
-    progress_update("making %s independent of earlier backups", volume_name(guest));
-    int result = qcow2_rebase(path, backing, findings);
-
-    free(backing.path);
-    return result < 0 ? -1 : volume_verify(folder, number, guest, volume, findings);
+    progress_update("merging earlier backups of %s into backup %u", volume_name(guest), number);
+    if (backup_folder_begin_draft(folder, findings) == 0 &&
+        qcow2_create(merged, volume->bytes, own, findings) == 0 &&
+        qcow2_rebase(merged, base, findings) == 0 &&
+        verify_file(merged, path, guest, volume, findings) == 0)
+        result = rename(merged, path) < 0 || file_sync_parent(path) < 0
+                     ? findings_errno(findings, NULL, "cannot write %s", path)
+                     : 0;
+    backup_folder_drop_draft(folder);
+    free(own.path);
+    free(base.path);
+    return result;
 }
 
 int volume_send(const struct backup_folder *folder, unsigned number, const struct guest_spec *guest,
@@ -217,12 +252,11 @@ int volume_send(const struct backup_folder *folder, unsigned number, const struc
     struct block_source source = disk_view_blocks(view);
 
     if (guest)
-        request =
-            (struct host_request){.op = "write-disk",
-                                  .cluster = (char *)cluster,
-                                  .guest = guest->name,
-                                  .sha256 = guest->image.disk,
-                                  .format = guest->image.format ? guest->image.format : "qcow2",
-                                  .bytes = source.bytes};
+        request = (struct host_request){.op = "write-disk",
+                                        .cluster = (char *)cluster,
+                                        .guest = guest->name,
+                                        .sha256 = guest->image.disk,
+                                        .format = base_format(guest),
+                                        .bytes = source.bytes};
     return transfer_push(to, request, &source, sums, volume_name(guest), findings);
 }

@@ -25,7 +25,11 @@ int volume_write(const struct backup_folder *folder, const struct guest_spec *gu
 int volume_verify(const struct backup_folder *folder, unsigned number,
                   const struct guest_spec *guest, const struct backup_volume *volume,
                   struct findings *findings);
-/* Makes it need no earlier backup, and verifies it. */
+/* How many backups hold a part of it: 1 if it needs no earlier one. Or -1, with a finding. */
+int volume_depth(const struct backup_folder *folder, unsigned number,
+                 const struct guest_spec *guest, struct findings *findings);
+/* Makes it need no earlier backup. The merged file is made in the draft, and takes the place of the
+ * backup's own only once it has been verified. */
 int volume_detach(const struct backup_folder *folder, unsigned number,
                   const struct guest_spec *guest, const struct backup_volume *volume,
                   struct findings *findings);

@@ -70,7 +70,8 @@ static void back_up(const struct asked *asked, json_t *result, struct findings *
     }
     report(asked, &folder, &manifest, sent, result);
     if (asked->keep)
-        backup_prune(&folder, asked->keep, findings);
+        backup_prune(&folder, asked->keep, description, findings);
+    backup_shorten_chains(&folder, &manifest, findings);
     progress_clear();
 }
 

@@ -1,4 +1,5 @@
 #include "agent/judgement/plan/restore.h"
+#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/send.h"
 #include "agent/command/backup/summary.h"
 #include "agent/command/backup/upkeep.h"
@@ -120,7 +121,11 @@ static void restore(struct restoring *restoring, struct findings *findings)
         survey_take(description, SURVEY_TO_CHANGE, &survey, findings) < 0)
         return;
     survey.site.backup = &restoring->manifest;
-    if (complete_choice(restoring, &survey.site, description, findings) == 0)
+    struct keepalive *keepalive =
+        keepalive_start(survey.links, survey.site.host_count, KEEPALIVE_SECONDS);
+    int chosen = complete_choice(restoring, &survey.site, description, findings);
+
+    if (keepalive_stop(keepalive, findings) == 0 && chosen == 0)
         change_hosts(restoring, &survey, &of_change);
     findings_move(findings, &of_change);
 }

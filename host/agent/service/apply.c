@@ -150,7 +150,10 @@ static void stop(const struct change *change)
         if (!findings_failed(&each[i]) && guest->removing &&
             order_stops_guest(order, guest->spec.name))
             guest_retire(change->host, &cluster->spec, guest, &each[i]);
-        else if (!findings_failed(&each[i]) && strings_contain(&order->wipe, guest->spec.name))
+        else if (!findings_failed(&each[i]) && strings_contain(&order->wipe, guest->spec.name) &&
+                 restored_disk_await(change->name, guest->spec.name,
+                                     strings_contain(&order->restore, guest->spec.name),
+                                     &each[i]) == 0)
             rebuild_set_disk_aside(change->host, change->name, guest, &each[i]);
         findings_move(change->findings, &each[i]);
     }
@@ -215,6 +218,7 @@ static int bring_up(const struct change *change, struct cluster_record *cluster,
              0) ||
         (strings_contain(&change->request->order.restore, spec->name) &&
          restored_disk_take(change->name, spec->name, change->findings) < 0) ||
+        restored_disk_refuse_empty(change->name, spec->name, change->findings) < 0 ||
         (arrival &&
          arrival_take_files(change->host, &cluster->spec, guest, arrival, change->findings) < 0))
         return -1;

@@ -24,6 +24,12 @@ static void read_disk(int socket, const char *cluster, const char *guest, struct
 {
     AUTO_FREE char *domain = guest_domain_name(cluster, guest), *mark = moment_disk_mark(domain);
     AUTO_FREE char *path = guest_disk_path(cluster, guest), *served = realpath(mark, NULL);
+
+    if (!served && lstat(mark, &(struct stat){0}) == 0) {
+        findings_error(findings, FINDING_BACKUP_FAILED, guest,
+                       "it has stopped during the backup, and its disk has changed since");
+        return;
+    }
     /* QEMU's lock on the file refuses this for a guest that has started since. */
     AUTO_DISK_VIEW struct disk_view *view =
         served ? disk_view_connect(served, CAPTURE_EXPORT, findings)

@@ -2,6 +2,7 @@
 
 #include "agent/data/protocol/host_protocol.h"
 #include "agent/shared/base/file.h"
+#include "agent/shared/base/text.h"
 #include "host/agent/home/file_system.h"
 #include "host/agent/home/store.h"
 #include "host/agent/service/guest_up.h"
@@ -12,6 +13,37 @@
 
 #include <unistd.h>
 
+static char *awaited_path(const char *cluster, const char *guest)
+{
+    AUTO_FREE char *folder = guest_folder(cluster, guest);
+
+    return text_format("%s/awaits-backup", folder);
+}
+
+int restored_disk_await(const char *cluster, const char *guest, bool awaits,
+                        struct findings *findings)
+{
+    AUTO_FREE char *path = awaited_path(cluster, guest), *disk = guest_disk_path(cluster, guest);
+
+    if (!awaits)
+        unlink(path);
+    else if (file_exists(disk) && file_replace(path, "", 0, 0600) < 0)
+        return findings_errno(findings, guest, "cannot write %s", path);
+    return 0;
+}
+
+int restored_disk_refuse_empty(const char *cluster, const char *guest, struct findings *findings)
+{
+    AUTO_FREE char *path = awaited_path(cluster, guest), *disk = guest_disk_path(cluster, guest);
+
+    if (!file_exists(path) || file_exists(disk))
+        return 0;
+    finding_fix(findings_error(findings, FINDING_BACKUP_FAILED, guest,
+                               "its restore was cut short before the backup's disk was in place"),
+                "run vfloom restore again");
+    return -1;
+}
+
 int restored_disk_take(const char *cluster, const char *guest, struct findings *findings)
 {
     AUTO_FREE char *arrival = arrival_path(HOST_FILE_DISK, cluster, guest);
@@ -21,7 +53,9 @@ int restored_disk_take(const char *cluster, const char *guest, struct findings *
     if (guest_make_folder(cluster, guest, findings) < 0 ||
         guest_mark_new(cluster, guest, true, findings) < 0)
         return -1;
-    return arrival_take(arrival, disk, findings);
+    return arrival_take(arrival, disk, findings) < 0
+               ? -1
+               : restored_disk_await(cluster, guest, false, findings);
 }
 
 static void drop_former_home(const struct home_spec *spec, const char *former,

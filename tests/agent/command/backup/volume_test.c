@@ -8,8 +8,11 @@
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LIVE "live.raw"
@@ -67,7 +70,7 @@ static int back_up(off_t *cut, unsigned keep, struct findings *findings)
         return -1;
     assert_int_equal(backup_folder_commit(&folder, &manifest, "name: c\n", 8, findings), 0);
     run(ARGV("cp", LIVE, copy));
-    if (keep && backup_prune(&folder, keep, findings) < 0)
+    if (keep && backup_prune(&folder, keep, &(struct description){0}, findings) < 0)
         return -1;
     return (int)((manifest.home.sent_bytes + BLOCK_BYTES - 1) / BLOCK_BYTES);
 }
@@ -186,6 +189,45 @@ TEST(pruning_merges_first_and_deletes_nothing_for_a_damaged_survivor)
     assert_true(is_whole(2) && is_whole(4));
 }
 
+TEST(damage_is_not_merged_so_mending_the_file_mends_the_later_backups)
+{
+    AUTO_FINDINGS struct findings findings = {0};
+
+    fill(0, 4, 'a');
+    blocks_sent(0);
+    blocks_sent(0);
+    run(ARGV("cp", "b/1/home.qcow2", "whole"));
+    flip_last_byte("b/1/home.qcow2");
+    assert_int_equal(back_up(NULL, 2, &findings), -1);
+    run(ARGV("cp", "whole", "b/1/home.qcow2"));
+    assert_true(is_whole(2) && is_whole(3));
+}
+
+static bool lacks_locks;
+
+/* Takes the place of the C library's. */
+int flock(int fd, int operation)
+{
+    errno = ENOLCK;
+    return lacks_locks ? -1 : (int)syscall(SYS_flock, fd, operation);
+}
+
+TEST(a_folder_that_cannot_be_locked_is_read_but_not_written)
+{
+    AUTO_BACKUP_FOLDER struct backup_folder folder = BACKUP_FOLDER_NONE;
+    AUTO_FINDINGS struct findings findings = {0};
+
+    fill(0, 1, 'a');
+    blocks_sent(0);
+    scratch_write("b/partial/of-another-backup", "");
+    lacks_locks = true;
+    int claimed = backup_folder_claim(&folder, "b", "c", &findings);
+    bool is_read = is_whole(1);
+
+    lacks_locks = false;
+    assert_true(claimed < 0 && is_read && file_exists("b/partial/of-another-backup"));
+}
+
 static struct block_source disk;
 static unsigned blocks_read;
 
@@ -264,6 +306,8 @@ int main(void)
         SCRATCH_TEST(one_that_is_cut_short_spoils_neither_the_earlier_nor_the_next),
         SCRATCH_TEST(damage_is_found_through_the_chain_and_is_not_inherited),
         SCRATCH_TEST(pruning_merges_first_and_deletes_nothing_for_a_damaged_survivor),
+        SCRATCH_TEST(damage_is_not_merged_so_mending_the_file_mends_the_later_backups),
+        SCRATCH_TEST(a_folder_that_cannot_be_locked_is_read_but_not_written),
         SCRATCH_TEST(a_base_is_read_only_where_it_differs_from_the_backup_before),
     };
 
