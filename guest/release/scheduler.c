@@ -54,10 +54,12 @@ uint64_t scheduler_minutes(const char *time)
     return (seconds + 59) / 60;
 }
 
-/* Either lifts the limits in the notes, or puts them back. A job that has ended refuses both. */
-static void set_limits(const char *notes, bool lifts, struct deadline deadline)
+/* Either lifts the limits in the notes, or puts them back. Returns false if a job refused, as one
+ * that has ended does. */
+static bool set_limits(const char *notes, bool lifts, struct deadline deadline)
 {
     AUTO_STRINGS struct strings words = {0};
+    bool all_are_set = true;
 
     strings_split(&words, notes, " \n");
     for (size_t i = 0; i + 2 < words.count; i += 3) {
@@ -71,8 +73,9 @@ static void set_limits(const char *notes, bool lifts, struct deadline deadline)
         AUTO_FREE char *limit =
             lifts ? xstrdup("TimeLimit=UNLIMITED") : text_format("TimeLimit=%" PRIu64, minutes);
 
-        succeeds(ARGV("scontrol", "update", job, limit), deadline);
+        all_are_set &= succeeds(ARGV("scontrol", "update", job, limit), deadline);
     }
+    return all_are_set;
 }
 
 static bool lift_limits(const struct setup_folders *folders, const char *node,
@@ -85,10 +88,8 @@ static bool lift_limits(const struct setup_folders *folders, const char *node,
         deadline);
     AUTO_FREE char *notes = text_format("%s%s", before ? before : "", jobs ? jobs : "");
 
-    if (file_replace(path, notes, strlen(notes), 0600) < 0 || !jobs)
-        return false;
-    set_limits(jobs, true, deadline);
-    return !deadline_passed(deadline);
+    return file_replace(path, notes, strlen(notes), 0600) == 0 && jobs &&
+           set_limits(jobs, true, deadline);
 }
 
 static char *list_reservations(struct deadline deadline)
@@ -120,17 +121,18 @@ static bool reserve(const char *node, struct deadline deadline)
                      deadline));
 }
 
-/* A controller that is still starting when its guest loses its address can resolve no node's name.
- */
-static bool prepare_controller(struct deadline deadline)
+/* The controller restarts for its own absence, which a suspension begins at the same time. Its
+ * guest waits for it too: one that is still starting when its address goes can resolve no name. */
+static bool tell_controller(const struct setup_folders *folders, const char *node,
+                            struct deadline deadline)
 {
-    if (!slurm_excuse_silence(true, deadline))
-        return false;
-    while (!succeeds(ARGV("scontrol", "show", "reservations"), deadline)) {
-        if (!deadline_pause(deadline, 1))
-            return false;
-    }
-    return true;
+    bool is_reserved = false, is_lifted = false;
+
+    do {
+        is_reserved = is_reserved || reserve(node, deadline);
+        is_lifted = is_lifted || lift_limits(folders, node, deadline);
+    } while (!(is_reserved && is_lifted) && deadline_pause(deadline, 1));
+    return is_reserved && is_lifted;
 }
 
 void scheduler_announce_absence(const struct setup_folders *folders,
@@ -141,10 +143,9 @@ void scheduler_announce_absence(const struct setup_folders *folders,
         return;
     waiting_for("Slurm to excuse it");
 
-    bool is_told = !slurm_is_controller(config) || prepare_controller(deadline);
+    bool is_told = !slurm_is_controller(config) || slurm_excuse_silence(true, deadline);
 
-    is_told &= reserve(config->name, deadline);
-    is_told &= lift_limits(folders, config->name, deadline);
+    is_told &= tell_controller(folders, config->name, deadline);
     if (!is_told)
         findings_warning(findings, FINDING_SCHEDULER_FAILED, NULL,
                          "Slurm could not be told of the pause, and may end jobs for it");

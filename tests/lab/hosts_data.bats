@@ -55,6 +55,8 @@ guest_says() { [[ $(vfloom status -f c.yaml 2>&1) == *"$1"* ]]; }
 }
 
 @test "on a full host the home still takes all that it promised" {
+    # The guest's own disk has no such promise, and a write to its journal would pause it.
+    on_spare 'd=/var/lib/vfloom/guests/c.g/disk.qcow2 && fallocate --keep-size -l $(($(stat -c %s $d) + (64 << 20))) $d'
     on_spare 'cd /var/lib/vfloom && { fallocate -l $(($(stat -f -c "%f * %S" .) - (32 << 20))) filler
         head -c 64M /dev/zero >>filler; sync; true; }'
     in_guest c.yaml g 'yes | head -c 16M >large && sync large && rm large'

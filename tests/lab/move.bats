@@ -16,6 +16,8 @@ teardown() { [ -n "${BATS_TEST_COMPLETED:-}" ] || put_cluster_back; }
     [ "$(holders_of "$B")" = "$HOST_A" ]
     [ "$(guest_has "$B" '[.mac, .guid, .address]')" = "$identities" ]
     is_marked "$B" "$word"
+    huge=$(on_host "$HOST_A" -n "grep AnonHugePages /proc/\$(cat /run/libvirt/qemu/$NAME.$B.pid)/smaps_rollup")
+    ((${huge//[!0-9]/} > 460 << 10))
     vf check
 
     sed -E "s|ssh_config: ssh_config|ssh_config: $LAB/ssh_config|; /^guests:/,\$d" "$CLUSTER" >"$BATS_TEST_TMPDIR/tied.yaml"

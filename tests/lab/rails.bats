@@ -1,5 +1,4 @@
-# A cluster of its own, "rails", on two hypervisors with two adapters and two switches. Each test
-# starts from what the one before left.
+# A cluster of its own, "rails", on two hypervisors with two adapters and two switches.
 # ctest: own-lab slow timeout=3000
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
@@ -31,9 +30,11 @@ setup() {
     enter_scratch
 }
 
+take_down() { if [ -e "$CLUSTER" ]; then vfloom down -f "$CLUSTER" --yes --force && rm "$CLUSTER"; fi; }
+
 teardown_file() {
     enter_lab
-    if [ -e "$CLUSTER" ]; then vfloom down -f "$CLUSTER" --yes --force; fi
+    take_down
     if [ -z "${VFLOOM_TEST_LAB:-}" ]; then vfloom lab down --dir "$LAB" && rm -rf "$LAB"; fi
 }
 
@@ -55,6 +56,11 @@ describe() {
 }
 
 up() { vfloom up -f "$CLUSTER" --yes --no-check; }
+
+up_on_both() {
+    describe "1 2" "1 2"
+    up
+}
 
 rails_of() { vfloom status -f "$CLUSTER" --json | jq -c --arg name "$1" '.guests[] | select(.name == $name).rails'; }
 
@@ -83,8 +89,7 @@ transfer() {
     up
     before=$(rails_of r2)
     in_guests r2 'echo kept >/var/tmp/mark'
-    describe "1 2" "1 2"
-    up
+    up_on_both
     rails_of r2 | jq -e --argjson before "$before" '.[0] == $before[0] and .[1].address == "10.77.1.2"'
     vf_line hv2 2 "$(rails_of r2 | jq -r '.[1].mac')"
     in_guests r2 'grep -x kept /var/tmp/mark && grep -x 10.77.0.2,10.77.1.2 /etc/vfloom-rails'
@@ -97,28 +102,31 @@ transfer() {
 
 # Soft-RoCE's packets carry 1,024 bytes at most.
 @test "the bundled library sends a large message over both rails" {
+    up_on_both
     first=$(packets rxe0) second=$(packets rxe1)
     transfer --mpi bundled "$MPICH"
     (($(packets rxe0) - first >= 2000000 / 1024 / 3 && $(packets rxe1) - second >= 2000000 / 1024 / 3))
 }
 
 @test "Debian's MPICH runs when UCX is given both rails" {
+    up_on_both
     vfloom run -f "$CLUSTER" --node-timeout 60 --dry-run "$MPICH" | grep 'UCX_NET_DEVICES=rxe0:1,rxe1:1'
     transfer "$MPICH"
 }
 
 @test "a rate cap is set on each VF while the guests run, and lifted again" {
+    up_on_both
     describe "1 2" "1 2" 'max_rate: 250Mbit/s'
     vfloom up -f "$CLUSTER" --no-check --json | jq -e '[.changes[].interrupts] == [false, false]'
     for rail in 1 2; do
         vf_line hv1 $rail "$(rails_of r1 | jq -r ".[$rail - 1].mac")" | grep 'max_tx_rate 250Mbps'
     done
-    describe "1 2" "1 2"
-    up
+    up_on_both
     run ! vf_line hv1 2 max_tx_rate
 }
 
 @test "a rail that is switched off in a guest is named, done without, and mended" {
+    up_on_both
     in_guests --root r2 'ip link set "$(cat /sys/class/infiniband/rxe1/parent)" down'
     status_says 'its VF on rail 2 is not set up'
     check 1
@@ -131,6 +139,7 @@ transfer() {
 }
 
 @test "a job of the bundled library loses nothing when a link goes down under it" {
+    up_on_both
     local link='ip link set "$(cat /sys/class/infiniband/rxe0/parent)"' stop=/tmp/stop-$$ ended=0
     vfloom run -f "$CLUSTER" --timeout 300 -n 2 --mpi bundled -x STOP_FILE=$stop \
         "$TEST_BUILD/tests/adapter/patterns" until-told 5 >said 2>&1 </dev/null 3>&- &
@@ -146,6 +155,7 @@ transfer() {
 }
 
 @test "a VF that is unplugged is plugged in and set up again" {
+    up_on_both
     on_host hv2 -n "virsh dumpxml rails.r2 --xpath '//hostdev[2]' >/run/rail.xml &&
         virsh detach-device --live rails.r2 /run/rail.xml"
     wait_for 120 status_says 'it has lost its VF on rail '
@@ -154,6 +164,8 @@ transfer() {
 }
 
 @test "a cluster loses a rail, and its VF is put back" {
+    up_on_both
+    in_guests r2 'echo kept >/var/tmp/mark'
     mac=$(rails_of r2 | jq -r '.[1].mac')
     describe 1 1
     up
@@ -164,10 +176,11 @@ transfer() {
 }
 
 @test "rails that are cabled across are named" {
-    vfloom down -f "$CLUSTER" --yes --force
+    take_down
     describe "1 2" "2 1"
     up
     check 1
+    take_down
     [ "$(faults)" = "error rails-crossed hv1,hv2" ]
     [[ $(finding rails-crossed) = *"rail 1 of hv2 reaches rail 2 of hv1"* ]]
 }

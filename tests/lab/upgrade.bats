@@ -19,6 +19,15 @@ setup() {
 
 teardown() { if [ -e "$BATS_TEST_TMPDIR/lab/lab.json" ]; then vfloom lab down --dir "$BATS_TEST_TMPDIR/lab"; fi; }
 
+# That release gives up when the emulator loses a CPU's timer during a boot.
+start_released_lab() {
+    run released vfloom lab up --dir "$LAB"
+    [ "$status" != 0 ] || return 0
+    [[ $output == *"the timer of an emulated CPU stopped"* ]]
+    released vfloom lab down --dir "$LAB"
+    released vfloom lab up --dir "$LAB"
+}
+
 identities() {
     vfloom status -f "$CLUSTER" --json | jq -c '.guests[] | [.name, .host, .vf, .address, .mac, .guid]'
     vfloom exec -f "$CLUSTER" --root -- sh -c 'echo $(cat /etc/machine-id /sys/class/dmi/id/product_uuid \
@@ -36,7 +45,7 @@ all_is_intact() {
 has_tunnel() { on_guest --root vcn2 'ip link show vfloom-home' </dev/null; }
 
 @test "identities, disks, the home and an old binary outlast the upgrade" {
-    released vfloom lab up --dir "$LAB"
+    start_released_lab
     released vfloom up -f "$CLUSTER"
     released vfloom-mpicc -o ring "$RELEASED/source/host/lab/demo/ring.c"
     released vfloom cp -f "$CLUSTER" ring :

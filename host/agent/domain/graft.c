@@ -14,12 +14,25 @@ static void replace(xmlNodePtr to, xmlNodePtr from, const char *name)
         xmlAddChild(to, xmlDocCopyNode(node, to->doc, 1));
 }
 
+/* QEMU reads each page that was saved as zeros. Unless the page exists by then, Linux later splits
+ * the huge page around it, for good once the VF has pinned it. */
+static void allocate_first(xmlNodePtr domain)
+{
+    xmlNodePtr backing = xml_child(domain, "memoryBacking");
+
+    if (!backing)
+        backing = ADD_PLAIN(domain, "memoryBacking", NULL);
+    if (!xml_child(backing, "allocation"))
+        ADD(backing, "allocation", NULL, "mode", "immediate");
+}
+
 static xmlNodePtr take_place(xmlNodePtr saved, xmlNodePtr own)
 {
     static const char *const names[] = {"metadata", "vcpu", "cputune", "numatune"};
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
         replace(saved, own, names[i]);
+    allocate_first(saved);
     return saved;
 }
 

@@ -3,7 +3,8 @@
  * and the guest's definition on this host. Caller frees; NULL if either is no domain's. */
 #pragma once
 
-/* For memory that was saved here: only the host's cores and nodes, and the metadata, change. */
+/* For memory that was saved here: only the host's cores and nodes, and the metadata, change,
+ * and the memory is allocated before it is loaded. */
 char *graft_place(const char *saved, const char *own);
 
 /* For memory from another host, whose XML could name any file or device of this one. Only the

@@ -1,34 +1,28 @@
 #include "host/agent/service/guest_call.h"
 
 #include "agent/data/protocol/guest_protocol.h"
+#include "agent/data/protocol/host_protocol.h"
 #include "agent/shared/base/io.h"
 #include "agent/shared/stream/message.h"
+#include "host/agent/state/port_turns.h"
 #include "host/agent/state/step.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <linux/vm_sockets.h>
 
-enum {
-    PRIVILEGED_PORTS = 1023,
-};
-
 /* Any user of the host can open a vsock; a source port below 1024 shows the guest that this is
- * root. Ports are taken in turn, because the guest may still remember the last one. */
-static int bind_privileged(int fd)
+ * root. */
+static int bind_privileged(int fd, unsigned cid)
 {
-    static atomic_uint turn;
-    unsigned first = (unsigned)getpid() * 31 + turn++;
-
     for (unsigned i = 0; i < PRIVILEGED_PORTS; i++) {
-        struct sockaddr_vm local = {.svm_family = AF_VSOCK,
-                                    .svm_cid = VMADDR_CID_ANY,
-                                    .svm_port = 1 + (first + i) % PRIVILEGED_PORTS};
+        int port = port_take_turn(HOST_RUN_FOLDER "/port-turns", cid);
+        struct sockaddr_vm local = {
+            .svm_family = AF_VSOCK, .svm_cid = VMADDR_CID_ANY, .svm_port = (unsigned)port};
 
-        if (bind(fd, (struct sockaddr *)&local, sizeof local) == 0)
+        if (port > 0 && bind(fd, (struct sockaddr *)&local, sizeof local) == 0)
             return 0;
         if (errno != EADDRINUSE)
             break;
@@ -45,7 +39,7 @@ static int connect_to_guest(unsigned cid, struct deadline deadline)
 
     if (fd >= 0 &&
         (setsockopt(fd, AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &patience, sizeof patience) < 0 ||
-         bind_privileged(fd) < 0 || connect(fd, (struct sockaddr *)&guest, sizeof guest) < 0))
+         bind_privileged(fd, cid) < 0 || connect(fd, (struct sockaddr *)&guest, sizeof guest) < 0))
         close_descriptor(&fd);
     return fd;
 }

@@ -3,6 +3,7 @@
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/text.h"
 #include "agent/shared/stream/message.h"
+#include "host/agent/home/extents.h"
 #include "host/agent/home/file_system.h"
 #include "host/agent/state/arrivals.h"
 #include "host/agent/state/images.h"
@@ -114,9 +115,13 @@ void transfer_read(int socket, const struct host_request *request, struct findin
         findings_errno(findings, NULL, "cannot read %s", paths.own);
         return;
     }
-    struct block_source source = blocks_of_file(&fd);
+    struct home_extents extents = {0};
+    struct block_source source = text_equal(request->file, HOST_FILE_HOME)
+                                     ? home_extents_note(&extents, fd, fd)
+                                     : blocks_of_file(&fd);
 
     transfer_give_changes(socket, &source, paths.own, findings);
+    free(extents.written);
 }
 
 static int record_image(const char *sha256, struct findings *findings)

@@ -45,6 +45,14 @@ TEST(this_hosts_own_xml_changes_only_in_its_place)
     assert_contains(xml, "/dev/sdc");
 }
 
+TEST(memory_is_allocated_before_it_is_loaded_however_often_it_was_saved)
+{
+    AUTO_FREE char *once = graft_place(saved, own), *twice = graft_place(once, own);
+
+    assert_contains(twice, "<allocation mode=\"immediate\"/>");
+    assert_null(strstr(strstr(twice, "<allocation") + 1, "<allocation"));
+}
+
 TEST(what_is_no_domain_gives_nothing)
 {
     assert_null(graft_machine(NULL, own));
@@ -57,6 +65,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_hosts_xml_gives_the_machine_and_names_nothing_of_this_host),
         cmocka_unit_test(this_hosts_own_xml_changes_only_in_its_place),
+        cmocka_unit_test(memory_is_allocated_before_it_is_loaded_however_often_it_was_saved),
         cmocka_unit_test(what_is_no_domain_gives_nothing),
     };
 
