@@ -9,7 +9,7 @@ guests:
   - names: login
     cpus: 4
     memory: 8GiB
-    packages: [git, cmake, python3]
+    packages: [emacs-nox, htop, tmux]
   - names: gpu[1-2]
     cpus: 16
     memory: 64GiB

@@ -13,4 +13,4 @@ _/run/vfloom/host.sock_
 	The agent's socket.
 
 _/var/lib/vfloom_
-	The journal, images, and guests' disks.
+	The journal, images, guests' disks and shared homes.

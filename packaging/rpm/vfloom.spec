@@ -14,7 +14,7 @@ BuildRequires:  libnbd-devel, pmix-devel, rdma-core-devel, xxhash-devel
 
 Requires:       openssh-clients, squashfs-tools
 Requires:       %{name}-guest = %{version}-%{release}, %{name}-mpi = %{version}-%{release}
-Recommends:     %{name}-mpi-devel = %{version}-%{release}, libnbd, qemu-img
+Recommends:     %{name}-mpi-devel = %{version}-%{release}, libnbd, qemu-img, xorriso
 
 # Programs look for their parts at fixed places under the prefix: lib, never lib64.
 %global privatelib %{_prefix}/lib/vfloom
@@ -31,7 +31,7 @@ virtual functions, proves that it is fit for MPI, and runs jobs on it.
 
 %package host
 Summary:        The vfloom agent for hypervisors
-Requires:       device-mapper, e2fsprogs, libnbd, qemu-img
+Requires:       device-mapper, e2fsprogs, iproute, libnbd, qemu-img
 Recommends:     libvirt-daemon-kvm, openssh-server
 Requires(pre):  shadow-utils
 
