@@ -1,8 +1,8 @@
 #include "agent/command/backup/send.h"
 
 #include "agent/command/backup/images.h"
-#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/volume.h"
+#include "agent/command/target/keepalive.h"
 #include "agent/shared/base/parallel.h"
 #include "agent/shared/base/progress.h"
 
@@ -32,8 +32,8 @@ struct sending {
     const struct backup_folder *folder;
     unsigned number;
     struct plan *plan;
-    struct keepalive *keepalive; /* lends the links */
-    struct findings *findings;   /* one list for each host */
+    struct host_link *links;
+    struct findings *findings; /* one list for each host */
 };
 
 static int send_volume(const struct sending *sending, const struct guest_spec *guest,
@@ -46,9 +46,12 @@ static int send_volume(const struct sending *sending, const struct guest_spec *g
     return 0;
 }
 
-static void send_work(const struct sending *sending, struct host_plan *work, struct host_link *link,
-                      struct findings *findings)
+static void send_to_host(void *context, size_t host)
 {
+    const struct sending *sending = context;
+    struct host_plan *work = &sending->plan->hosts[host];
+    struct host_link *link = &sending->links[host];
+    struct findings *findings = &sending->findings[host];
     const struct site *site = sending->plan->site;
 
     for (size_t i = 0; i < work->send.count; i++) {
@@ -69,28 +72,17 @@ static void send_work(const struct sending *sending, struct host_plan *work, str
         send_volume(sending, NULL, link, findings);
 }
 
-static void send_to_host(void *context, size_t host)
-{
-    const struct sending *sending = context;
-    struct findings *findings = &sending->findings[host];
-
-    send_work(sending, &sending->plan->hosts[host],
-              keepalive_borrow(sending->keepalive, host, findings), findings);
-    keepalive_return(sending->keepalive, host);
-}
-
 int backup_send(const struct backup_folder *folder, unsigned number, struct plan *plan,
                 struct host_link *links, struct findings *findings)
 {
     size_t count = plan->site->host_count;
     AUTO_FREE struct findings *each = xcalloc(count, sizeof *each);
-    struct sending sending = {folder, number, plan,
-                              keepalive_start(links, count, KEEPALIVE_SECONDS), each};
+    struct sending sending = {folder, number, plan, links, each};
+    AUTO_KEEPALIVE *keepalive = keepalive_start(links, count, KEEPALIVE_SECONDS);
 
     parallel_for(count, HOSTS_AT_ONCE, send_to_host, &sending);
     progress_clear();
     for (size_t i = 0; i < count; i++)
         findings_move(findings, &each[i]);
-    keepalive_stop(sending.keepalive, findings);
     return findings_failed(findings) ? -1 : 0;
 }

@@ -1,10 +1,10 @@
 #include "agent/command/backup/take.h"
 
 #include "agent/command/backup/images.h"
-#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/volume.h"
 #include "agent/command/change/ssh_key.h"
 #include "agent/command/target/gate.h"
+#include "agent/command/target/keepalive.h"
 #include "agent/command/transfer/transfer.h"
 #include "agent/judgement/plan/backup.h"
 #include "agent/shared/base/parallel.h"
@@ -25,7 +25,6 @@ enum {
 
 struct taking {
     struct survey *survey;
-    struct keepalive *keepalive; /* lends the links */
     const struct backup_folder *folder;
     struct backup_manifest *manifest;
     struct backup_manifest previous;
@@ -90,14 +89,9 @@ static void ask(struct taking *taking, size_t host, const char *step)
     const struct host_request request = {
         .op = "moment", .cluster = taking->survey->site.description->name, .step = (char *)step};
 
-    if (!takes_part(taking, host))
-        return;
-    struct findings *findings = &taking->findings[host];
-    struct host_link *link = keepalive_borrow(taking->keepalive, host, findings);
-
-    if (host_link_call(link, request, NULL, STEP_SECONDS, findings) < 0)
+    if (takes_part(taking, host) && host_link_call(&taking->survey->links[host], request, NULL,
+                                                   STEP_SECONDS, &taking->findings[host]) < 0)
         taking->has_failed = true;
-    keepalive_return(taking->keepalive, host);
 }
 
 static void take_step(void *context, size_t host)
@@ -142,8 +136,6 @@ static bool seize_moment(struct taking *taking)
 }
 
 struct reading {
-    struct keepalive *keepalive;
-    size_t host;
     struct host_request request;
     struct host_link *link;
     block_taker *take;
@@ -170,7 +162,6 @@ static int pull(void *source, int sums, uint64_t *bytes, block_taker *take, void
     struct reading *reading = source;
     AUTO_FINDINGS struct findings of_link = {0};
 
-    reading->link = keepalive_borrow(reading->keepalive, reading->host, findings);
     reading->take = take;
     reading->context = context;
     int result = transfer_pull(reading->link, reading->request, sums, bytes, take_or_hang_up,
@@ -180,7 +171,6 @@ static int pull(void *source, int sums, uint64_t *bytes, block_taker *take, void
         host_link_close(reading->link);
     else
         findings_move(findings, &of_link);
-    keepalive_return(reading->keepalive, reading->host);
     errno = reading->error ? reading->error : errno;
     return result;
 }
@@ -188,8 +178,7 @@ static int pull(void *source, int sums, uint64_t *bytes, block_taker *take, void
 static void copy_volume(struct taking *taking, size_t host, const struct guest_spec *guest,
                         bool has_parent, struct backup_volume *volume)
 {
-    struct reading reading = {.keepalive = taking->keepalive,
-                              .host = host,
+    struct reading reading = {.link = &taking->survey->links[host],
                               .request = {.op = "read-moment",
                                           .cluster = taking->manifest->settings.name,
                                           .file = guest ? HOST_FILE_DISK : HOST_FILE_HOME,
@@ -233,13 +222,11 @@ static int copy_images(const struct taking *taking, uint64_t *sent, struct findi
 
     for (size_t i = 0, done = 0; result == 0 && i < taking->manifest->guest_count; i++) {
         const struct backup_guest *guest = &taking->manifest->guests[i];
-        size_t host = host_index(taking, guest->host);
-        struct host_link *link = keepalive_borrow(taking->keepalive, host, findings);
+        struct host_link *link = &taking->survey->links[host_index(taking, guest->host)];
 
         backup_list_images(&guest->spec.image, &images);
         while (result == 0 && done < images.count)
             result = backup_image_fetch(taking->folder, images.items[done++], link, sent, findings);
-        keepalive_return(taking->keepalive, host);
     }
     return result;
 }
@@ -296,16 +283,12 @@ int backup_take(struct survey *survey, const struct backup_folder *folder,
                 struct backup_manifest *manifest, uint64_t *sent, struct findings *findings)
 {
     struct taking taking = {.survey = survey, .folder = folder, .manifest = manifest};
-    AUTO_FINDINGS struct findings of_finished_hosts = {0};
+    AUTO_KEEPALIVE *keepalive =
+        keepalive_start(survey->links, survey->site.host_count, KEEPALIVE_SECONDS);
 
     if (plan_backup(&survey->site, manifest, findings) < 0 ||
         refuse_namesakes(manifest, findings) < 0 ||
         ssh_key_obtain(survey, &manifest->ssh_key, findings) < 0)
         return -1;
-    taking.keepalive = keepalive_start(survey->links, survey->site.host_count, KEEPALIVE_SECONDS);
-    int result =
-        copy_images(&taking, sent, findings) < 0 ? -1 : copy_volumes(&taking, sent, findings);
-
-    keepalive_stop(taking.keepalive, &of_finished_hosts);
-    return result;
+    return copy_images(&taking, sent, findings) < 0 ? -1 : copy_volumes(&taking, sent, findings);
 }

@@ -3,6 +3,7 @@
 #include "agent/command/change/scheduler.h"
 #include "agent/command/change/ssh_key.h"
 #include "agent/command/move/move.h"
+#include "agent/command/target/keepalive.h"
 #include "agent/shared/base/parallel.h"
 #include "agent/shared/base/progress.h"
 
@@ -231,6 +232,7 @@ int plan_execute(const struct plan *plan, struct survey *survey, unsigned boot_s
                           .boot_seconds = boot_seconds,
                           .ssh_key = &ssh_key,
                           .findings = each};
+    AUTO_KEEPALIVE *keepalive = keepalive_start(survey->links, host_count, KEEPALIVE_SECONDS);
 
     if (configures && ssh_key_obtain(survey, &ssh_key, findings) < 0)
         return -1;

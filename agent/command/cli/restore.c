@@ -1,5 +1,4 @@
 #include "agent/judgement/plan/restore.h"
-#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/send.h"
 #include "agent/command/backup/summary.h"
 #include "agent/command/backup/upkeep.h"
@@ -8,6 +7,7 @@
 #include "agent/command/change/images.h"
 #include "agent/command/cli/change_request.h"
 #include "agent/command/cli/commands.h"
+#include "agent/command/target/keepalive.h"
 #include "agent/command/target/target.h"
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/progress.h"
@@ -58,15 +58,17 @@ static int verify(const struct restoring *restoring, const struct map *guests, b
 }
 
 /* What the hosts turn out to lack is chosen late, and so is verified late. */
-static int complete_choice(struct restoring *restoring, const struct site *site,
+static int complete_choice(struct restoring *restoring, const struct survey *survey,
                            struct description *description, struct findings *findings)
 {
+    AUTO_KEEPALIVE *keepalive =
+        keepalive_start(survey->links, survey->site.host_count, KEEPALIVE_SECONDS);
     struct restoration *restoration = &restoring->restoration;
     size_t verified = restoration->guests.count;
     bool had_home = restoration->home;
     AUTO_MAP struct map added = {0};
 
-    restoration_complete(restoration, site, description, findings);
+    restoration_complete(restoration, &survey->site, description, findings);
     for (size_t i = verified; i < restoration->guests.count; i++)
         map_put(&added, restoration->guests.entries[i]->key);
     if (findings_failed(findings))
@@ -121,11 +123,7 @@ static void restore(struct restoring *restoring, struct findings *findings)
         survey_take(description, SURVEY_TO_CHANGE, &survey, findings) < 0)
         return;
     survey.site.backup = &restoring->manifest;
-    struct keepalive *keepalive =
-        keepalive_start(survey.links, survey.site.host_count, KEEPALIVE_SECONDS);
-    int chosen = complete_choice(restoring, &survey.site, description, findings);
-
-    if (keepalive_stop(keepalive, findings) == 0 && chosen == 0)
+    if (complete_choice(restoring, &survey, description, findings) == 0)
         change_hosts(restoring, &survey, &of_change);
     findings_move(findings, &of_change);
 }

@@ -22,6 +22,13 @@ enum {
     ERRORS_KEPT = 4096,
 };
 
+static void set_idle(struct host_link *link, bool is_idle)
+{
+    pthread_mutex_lock(&link->turn);
+    link->is_idle = is_idle;
+    pthread_mutex_unlock(&link->turn);
+}
+
 static void release(struct host_link *link)
 {
     close_descriptor(&link->fd);
@@ -35,6 +42,7 @@ void host_link_close(struct host_link *link)
 {
     if (link->pid <= 0)
         return;
+    set_idle(link, false);
     shutdown(link->fd, SHUT_RDWR);
     process_end(link->pid, 1);
     release(link);
@@ -91,8 +99,8 @@ static int take_reply(const struct host_link *link, const json_t *message, struc
     return findings_failed(&reply->findings) ? -1 : 0;
 }
 
-int host_link_await(struct host_link *link, struct host_reply *reply, double silence_seconds,
-                    struct findings *findings)
+static int receive_reply(struct host_link *link, struct host_reply *reply, double silence_seconds,
+                         struct findings *findings)
 {
     AUTO_RECORD(host_reply) unwanted = {0};
 
@@ -109,11 +117,25 @@ int host_link_await(struct host_link *link, struct host_reply *reply, double sil
     }
 }
 
+int host_link_await(struct host_link *link, struct host_reply *reply, double silence_seconds,
+                    struct findings *findings)
+{
+    int result = receive_reply(link, reply, silence_seconds, findings);
+
+    set_idle(link, link->pid > 0);
+    return result;
+}
+
 static int send_request(struct host_link *link, const struct record_type *type, const void *request,
                         double silence_seconds, struct findings *findings)
 {
-    if (link->pid <= 0)
+    if (link->pid <= 0) {
+        if (!findings_failed(findings))
+            findings_error(findings, FINDING_NODE_UNREACHABLE, link->node.name,
+                           "the connection to it was lost in an earlier step");
         return -1;
+    }
+    set_idle(link, false);
     /* If the far end has gone, what it said before going is the better explanation. */
     if (message_send_record(link->fd, type, request, deadline_in(silence_seconds)) == 0 ||
         errno == EPIPE)
@@ -129,6 +151,34 @@ int host_link_call(struct host_link *link, struct host_request request, struct h
     if (send_request(link, &host_request_type, &request, silence_seconds, findings) < 0)
         return -1;
     return host_link_await(link, reply, silence_seconds, findings);
+}
+
+int host_link_begin(struct host_link *link, struct host_request request, struct host_reply *reply,
+                    double silence_seconds, struct findings *findings)
+{
+    request.protocol = HOST_PROTOCOL;
+    if (send_request(link, &host_request_type, &request, silence_seconds, findings) == 0 &&
+        receive_reply(link, reply, silence_seconds, findings) == 0)
+        return 0;
+    set_idle(link, link->pid > 0);
+    return -1;
+}
+
+void host_link_greet_if_idle(struct host_link *link)
+{
+    const struct host_request hello = {.protocol = HOST_PROTOCOL, .op = "hello"};
+    struct deadline deadline = deadline_in(TRANSFER_SILENCE_SECONDS);
+    AUTO_RECORD(host_reply) reply = {0};
+
+    pthread_mutex_lock(&link->turn);
+    if (link->is_idle &&
+        (message_send_record(link->fd, &host_request_type, &hello, deadline) < 0 ||
+         message_receive_record(link->fd, &host_reply_type, &reply, MESSAGE_LIMIT, deadline) < 0)) {
+        /* A late answer must not be taken for that of the next request. */
+        shutdown(link->fd, SHUT_RDWR);
+        link->is_idle = false;
+    }
+    pthread_mutex_unlock(&link->turn);
 }
 
 int host_link_stage(struct host_link *link, struct stage_request request, double silence_seconds,
@@ -213,7 +263,7 @@ int host_link_store(struct host_link *link, const char *path, const char *sha256
     struct host_request request = {
         .op = "store", .sha256 = (char *)sha256, .bytes = (uint64_t)status.st_size};
 
-    if (host_link_call(link, request, NULL, TRANSFER_SILENCE_SECONDS, findings) < 0 ||
+    if (host_link_begin(link, request, NULL, TRANSFER_SILENCE_SECONDS, findings) < 0 ||
         send_content(link, file, path, request.bytes, findings) < 0)
         return -1;
     return host_link_await(link, NULL, TRANSFER_SILENCE_SECONDS, findings);

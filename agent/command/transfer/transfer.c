@@ -14,7 +14,7 @@ static int begin(struct host_link *link, struct host_request file, char *op,
                  struct findings *findings)
 {
     file.op = op;
-    return host_link_call(link, file, NULL, BLOCK_SILENCE_SECONDS, findings);
+    return host_link_begin(link, file, NULL, BLOCK_SILENCE_SECONDS, findings);
 }
 
 static int conclude(struct host_link *link, struct findings *findings)
@@ -180,7 +180,7 @@ int transfer_pull(struct host_link *from, struct host_request request, int sums,
 {
     AUTO_RECORD(host_reply) reply = {0};
 
-    if (host_link_call(from, request, &reply, BLOCK_SILENCE_SECONDS, findings) < 0 ||
+    if (host_link_begin(from, request, &reply, BLOCK_SILENCE_SECONDS, findings) < 0 ||
         give_sums(from, sums, findings) < 0)
         return -1;
     *bytes = reply.bytes;
@@ -199,7 +199,7 @@ int transfer_push(struct host_link *to, struct host_request request,
     AUTO_FREE char *doing = text_format("copying %s to %s", what, to->node.name);
     struct block_source shown = watch(&(struct watched){.source = source, .doing = doing});
 
-    if (host_link_call(to, request, NULL, BLOCK_SILENCE_SECONDS, findings) < 0)
+    if (host_link_begin(to, request, NULL, BLOCK_SILENCE_SECONDS, findings) < 0)
         return -1;
     int error = blocks_send_changes(&shown, sums, to->fd) < 0 ? errno : 0;
 

@@ -1,9 +1,10 @@
 /* Whole backups, with the real qemu-img, and a process that answers as a host's agent does. Its
  * guests' disks are the files NAME.raw, and its home is home.raw. */
-#include "agent/command/backup/keepalive.h"
 #include "agent/command/backup/take.h"
 #include "agent/command/backup/upkeep.h"
 #include "agent/command/backup/volume.h"
+#include "agent/command/target/keepalive.h"
+#include "agent/command/transfer/transfer.h"
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/process.h"
 #include "agent/shared/base/text.h"
@@ -15,6 +16,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
@@ -350,19 +352,44 @@ TEST(a_guest_that_two_hosts_have_is_refused)
 
 TEST(a_host_that_waits_is_kept_from_hanging_up_and_its_loss_is_told)
 {
-    struct host_link links[] = {start_host(3), start_host(0)};
-    struct keepalive *keepalive = keepalive_start(links, 2, 0.1);
-    AUTO_FINDINGS struct findings findings = {0};
+    const struct host_request hello = {.op = "hello"};
+    struct host_link links[] = {start_host(3), start_host(3)};
+    AUTO_KEEPALIVE *keepalive = keepalive_start(links, 2, 0.1);
+    AUTO_FINDINGS struct findings findings = {0}, later = {0};
 
+    for (size_t i = 0; i < 2; i++)
+        assert_int_equal(host_link_call(&links[i], hello, NULL, 60, &findings), 0);
+    kill(links[1].pid, SIGKILL);
     sleep_seconds(4);
-    assert_int_equal(host_link_call(keepalive_borrow(keepalive, 0, &findings),
-                                    (struct host_request){.op = "hello"}, NULL, 60, &findings),
-                     0);
-    keepalive_return(keepalive, 0);
+    assert_int_equal(host_link_call(&links[0], hello, NULL, 60, &findings), 0);
     assert_int_equal(findings.count, 0);
-    assert_int_equal(keepalive_stop(keepalive, &findings), -1);
-    assert_true(findings_failed(&findings));
+    assert_int_equal(host_link_call(&links[1], hello, NULL, 60, &findings), -1);
+    assert_int_equal(host_link_call(&links[1], hello, NULL, 60, &later), -1);
+    assert_true(findings_failed(&findings) && findings_failed(&later));
     host_link_close(links);
+}
+
+static int take_slowly(void *file, const struct block_frame *frame, const void *content)
+{
+    sleep_seconds(0.05);
+    return blocks_apply(file, frame, content);
+}
+
+TEST(no_greeting_falls_into_a_copy)
+{
+    struct host_link link = start_host(600);
+    AUTO_KEEPALIVE *keepalive = keepalive_start(&link, 1, 0.001);
+    AUTO_FINDINGS struct findings findings = {0};
+    AUTO_CLOSE int copy = open("copy", O_WRONLY | O_CREAT, 0600);
+    uint64_t bytes;
+
+    fill("home.raw", 0, 4, 'h');
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(transfer_pull(&link, (struct host_request){.op = "read", .file = "home"},
+                                       -1, &bytes, take_slowly, &copy, &findings),
+                         0);
+    run(ARGV("cmp", "copy", "home.raw"));
+    host_link_close(&link);
 }
 
 #define FOLDER_TEST(name) cmocka_unit_test_setup_teardown(name, scratch_enter, unmount_and_leave)
@@ -377,6 +404,7 @@ int main(void)
         SCRATCH_TEST(an_earlier_backup_arrives_exactly_even_over_what_a_restore_has_left),
         SCRATCH_TEST(a_guest_that_two_hosts_have_is_refused),
         cmocka_unit_test(a_host_that_waits_is_kept_from_hanging_up_and_its_loss_is_told),
+        SCRATCH_TEST(no_greeting_falls_into_a_copy),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
