@@ -16,8 +16,8 @@ enum {
     NOTES_LIMIT = 16 << 20
 };
 
-/* Exists from an absence until all is put back. Each line has a job, its limit, and the time at
- * which that was lifted. It outlasts a reboot, as the jobs on other guests do. */
+/* Exists from an absence until all is put back. Each line has a job or JOB/STEP, its limit, and the
+ * time at which that was lifted. It outlasts a reboot, as the jobs on other guests do. */
 static char *notes_path(const struct setup_folders *folders)
 {
     return text_format("%s/lifted-limits", folders->state);
@@ -54,6 +54,15 @@ uint64_t scheduler_minutes(const char *time)
     return (seconds + 59) / 60;
 }
 
+/* squeue names an array's step by the array and the index, which scontrol does not take. */
+static char *limit_owner(const char *noted)
+{
+    const char *step = strrchr(noted, '.');
+
+    return step ? text_format("StepId=%.*s%s", (int)strcspn(noted, "/"), noted, step)
+                : text_format("JobId=%s", noted);
+}
+
 /* Either lifts the limits in the notes, or puts them back. Returns false if a job refused, as one
  * that has ended does. */
 static bool set_limits(const char *notes, bool lifts, struct deadline deadline)
@@ -69,27 +78,39 @@ static bool set_limits(const char *notes, bool lifts, struct deadline deadline)
             continue;
         minutes += since < now ? (now - since + 59) / 60 : 0;
 
-        AUTO_FREE char *job = text_format("JobId=%s", words.items[i]);
+        AUTO_FREE char *owner = limit_owner(words.items[i]);
         AUTO_FREE char *limit =
             lifts ? xstrdup("TimeLimit=UNLIMITED") : text_format("TimeLimit=%" PRIu64, minutes);
 
-        all_are_set &= succeeds(ARGV("scontrol", "update", job, limit), deadline);
+        all_are_set &= succeeds(ARGV("scontrol", "update", owner, limit), deadline);
     }
     return all_are_set;
+}
+
+/* As lines for the notes, or NULL. Outside an allocation, srun gives --time to its step too. */
+static char *list_limits(const char *node, struct deadline deadline)
+{
+    long long now = time(NULL);
+    AUTO_FREE char *of_job = text_format("--format=%%A %%l %lld", now);
+    AUTO_FREE char *of_step = text_format("--Format=JobID:0/,StepID:0 ,TimeLimit:0 %lld", now);
+    AUTO_FREE char *jobs = output_of(
+        ARGV("squeue", "--noheader", "--all", "--states=RUNNING", "--nodelist", node, of_job),
+        deadline);
+    AUTO_FREE char *steps = output_of(
+        ARGV("squeue", "--noheader", "--all", "--steps", "--nodelist", node, of_step), deadline);
+
+    return jobs && steps ? text_format("%s%s", jobs, steps) : NULL;
 }
 
 static bool lift_limits(const struct setup_folders *folders, const char *node,
                         struct deadline deadline)
 {
     AUTO_FREE char *path = notes_path(folders), *before = file_read(path, NOTES_LIMIT, NULL);
-    AUTO_FREE char *format = text_format("--format=%%A %%l %lld", (long long)time(NULL));
-    AUTO_FREE char *jobs = output_of(
-        ARGV("squeue", "--noheader", "--all", "--states=RUNNING", "--nodelist", node, format),
-        deadline);
-    AUTO_FREE char *notes = text_format("%s%s", before ? before : "", jobs ? jobs : "");
+    AUTO_FREE char *limits = list_limits(node, deadline);
+    AUTO_FREE char *notes = text_format("%s%s", before ? before : "", limits ? limits : "");
 
-    return file_replace(path, notes, strlen(notes), 0600) == 0 && jobs &&
-           set_limits(jobs, true, deadline);
+    return file_replace(path, notes, strlen(notes), 0600) == 0 && limits &&
+           set_limits(limits, true, deadline);
 }
 
 static char *list_reservations(struct deadline deadline)

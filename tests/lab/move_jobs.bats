@@ -8,9 +8,11 @@ load move_helper
 
 in_first() { vf ssh "$A" "$1" </dev/null; }
 nodes_are_idle() { [ "$(in_first 'sinfo --noheader --Node --format=%t' | xargs)" = 'idle idle' ]; }
+# The job and its step have their limits back, and these have grown.
 slurm_is_as_usual() {
-    [[ $(in_first 'scontrol show reservations; scontrol show config; squeue --noheader --format=limit=%l') == \
-        'No reservations'*'SlurmdTimeout '*' = 300 sec'*limit=[3-9]:??:?? ]]
+    [[ $(in_first 'scontrol show reservations; scontrol show config; squeue -h -o job=%l; squeue -h -s -o step=%l') == \
+        'No reservations'*'SlurmdTimeout '*' = 300 sec'*job=[3-9]:??:??*step=[2-9]:??:??* ]] &&
+        [[ $(in_first 'squeue -h -s -o %l') != *2:00:00* ]]
 }
 
 # start NAME COMMAND...: leaves its output, errors and status in files.
@@ -66,7 +68,7 @@ setup() {
     wait_for 200 grep -q round inside.out
     start outside vf run -n 2 --node-timeout 60 -x NAP=3 "$BATS_FILE_TMPDIR/steady" /tmp/enough
     in_first ': >batch.out; NAP=3 sbatch --nodes=2 --time=180 --output=batch.out \
-        --wrap "srun ./steady /tmp/enough && echo well"'
+        --wrap "srun --time=120 ./steady /tmp/enough && echo well"'
     all_go_on
 }
 
