@@ -11,6 +11,7 @@ struct resources {
     const struct hardware *hardware;
     struct core_ledger *cores;
     struct map holders; /* of devices, by address */
+    struct map kept;    /* likewise, the names of guests that are resized and get theirs again */
 };
 
 static void hold(struct resources *resources, const char *cluster, const struct guest_spec *guest,
@@ -73,6 +74,7 @@ void resources_close(struct resources *resources)
 {
     core_ledger_close(resources->cores);
     map_clear(&resources->holders);
+    map_clear(&resources->kept);
     free(resources);
 }
 
@@ -119,6 +121,23 @@ static void seat_rails(const struct resources *resources, struct equipment *equi
     }
 }
 
+/* Two devices of one model are not the same: a drive has the guest's data on it. */
+static void keep_devices(struct resources *resources, const struct planned_guest *guest)
+{
+    const struct equipment *had = &guest->record->spec.equipment;
+    const struct strings *wanted = &guest->described->devices;
+
+    for (size_t i = 0; i < wanted->count; i++) {
+        for (size_t j = 0; j < had->device_count; j++) {
+            if (text_equal(had->devices[j].wanted, wanted->items[i]) &&
+                !map_find(&resources->kept, had->devices[j].address)) {
+                map_set_text(&resources->kept, had->devices[j].address, "%s", guest->spec.name);
+                break;
+            }
+        }
+    }
+}
+
 bool resources_keep(struct resources *resources, struct planned_guest *guest,
                     struct findings *findings)
 {
@@ -134,6 +153,7 @@ bool resources_keep(struct resources *resources, struct planned_guest *guest,
         !core_ledger_knows(resources->cores, placement)) {
         if (guest->record->state.running)
             core_ledger_refund(resources->cores, had);
+        keep_devices(resources, guest);
         return false;
     }
     has_networks(resources, &guest->spec, findings);
@@ -158,34 +178,41 @@ static bool has_device(const struct equipment *equipment, const char *address)
     return false;
 }
 
-/* NULL if the device is free. */
-static const char *holder_of(const struct resources *resources, const struct equipment *chosen,
-                             const struct host_device *device)
+/* NULL if the guest may have the device. Caller frees. */
+static char *holder_of(const struct resources *resources, const struct planned_guest *guest,
+                       const struct equipment *chosen, const char *wanted,
+                       const struct host_device *device)
 {
     const char *holder = map_text(&resources->holders, device->address);
+    const char *keeper = map_text(&resources->kept, device->address);
 
-    return holder ? holder : has_device(chosen, device->address) ? "this guest" : device->holder;
+    if (holder)
+        return xstrdup(holder);
+    if (keeper && !text_equal(keeper, guest->spec.name))
+        return text_format("guest %s", keeper);
+    if (has_device(chosen, device->address) ||
+        (!text_equal(wanted, device->address) &&
+         strings_contain(&guest->described->devices, device->address)))
+        return xstrdup("this guest");
+    return xstrdup(device->holder);
 }
 
-/* Higher is better: in the IOMMU group of one that is chosen, then on the switch of one of the
- * guest's adapters, then on a node of the guest. */
-static int merit(const struct resources *resources, const struct guest_spec *guest,
+/* Higher is better: one that is kept for the guest, then in the IOMMU group of one that is chosen,
+ * then on the switch of one of the guest's adapters, then on a node of the guest. Each breaks the
+ * ties of those before it. */
+static int merit(const struct resources *resources, const struct planned_guest *guest,
                  const struct equipment *chosen, const struct host_device *device)
 {
     const struct hardware *hardware = resources->hardware;
+    bool is_kept = map_find(&resources->kept, device->address);
+    bool in_group = false, on_node = false;
 
-    for (size_t i = 0; i < device->group_mates.count; i++) {
-        if (has_device(chosen, device->group_mates.items[i]))
-            return 3;
-    }
-    if (device_is_beside_rail(hardware, guest, device))
-        return 2;
-    for (size_t i = 0; device->node < hardware->node_count && i < chosen->placement.cell_count;
-         i++) {
-        if (chosen->placement.cells[i].node == hardware->nodes[device->node].number)
-            return 1;
-    }
-    return 0;
+    for (size_t i = 0; i < device->group_mates.count; i++)
+        in_group |= has_device(chosen, device->group_mates.items[i]);
+    for (size_t i = 0; device->node < hardware->node_count && i < chosen->placement.cell_count; i++)
+        on_node |= chosen->placement.cells[i].node == hardware->nodes[device->node].number;
+    return 8 * is_kept + 4 * in_group + 2 * device_is_beside_rail(hardware, &guest->spec, device) +
+           on_node;
 }
 
 static bool matches(const struct host_device *device, const char *wanted)
@@ -193,18 +220,22 @@ static bool matches(const struct host_device *device, const char *wanted)
     return text_equal(device->address, wanted) || text_equal(device->id, wanted);
 }
 
-static bool choose_device(const struct resources *resources, const struct guest_spec *guest,
+static bool choose_device(const struct resources *resources, const struct planned_guest *guest,
                           const char *wanted, struct equipment *chosen, struct findings *findings)
 {
     const struct host_device *first = resources->hardware->devices, *best = NULL, *device;
     const struct host_device *end = first + resources->hardware->device_count;
-    bool exists = false;
+    AUTO_STRINGS struct strings taken = {0};
 
     for (device = first; device < end; device++) {
-        exists |= matches(device, wanted);
-        if (matches(device, wanted) && !holder_of(resources, chosen, device) &&
-            (!best ||
-             merit(resources, guest, chosen, device) > merit(resources, guest, chosen, best)))
+        if (!matches(device, wanted))
+            continue;
+        AUTO_FREE char *holder = holder_of(resources, guest, chosen, wanted, device);
+
+        if (holder)
+            strings_addf(&taken, "%s belongs to %s", device->address, holder);
+        else if (!best ||
+                 merit(resources, guest, chosen, device) > merit(resources, guest, chosen, best))
             best = device;
     }
     if (best) {
@@ -213,15 +244,12 @@ static bool choose_device(const struct resources *resources, const struct guest_
             core_ledger_cell_of(resources->cores, &chosen->placement, best->address)};
         return true;
     }
-    struct finding *finding =
-        findings_error(findings, FINDING_DEVICE_UNAVAILABLE, guest->name, "%s has no %sdevice %s",
-                       resources->host->name, exists ? "free " : "", wanted);
+    struct finding *finding = findings_error(findings, FINDING_DEVICE_UNAVAILABLE, guest->spec.name,
+                                             "%s has no %sdevice %s", resources->host->name,
+                                             taken.count ? "free " : "", wanted);
 
-    for (device = first; device < end; device++) {
-        if (matches(device, wanted))
-            finding_evidence(finding, "%s belongs to %s", device->address,
-                             holder_of(resources, chosen, device));
-    }
+    for (size_t i = 0; i < taken.count; i++)
+        finding_evidence(finding, "%s", taken.items[i]);
     return false;
 }
 
@@ -287,7 +315,7 @@ static bool choose(const struct resources *resources, const struct planned_guest
                                                            &chosen->placement, findings));
 
     for (size_t i = 0; fits && i < wanted->count; i++)
-        fits = choose_device(resources, &guest->spec, wanted->items[i], chosen, findings);
+        fits = choose_device(resources, guest, wanted->items[i], chosen, findings);
     for (size_t i = 0; fits && i < chosen->device_count; i++)
         fits = is_isolated(resources, name, chosen, chosen->devices[i].address, findings);
     return fits;

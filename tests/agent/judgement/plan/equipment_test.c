@@ -146,6 +146,52 @@ TEST(a_dropped_users_uid_waits_for_them_unless_it_is_stated_for_another)
                  "eve=1003:100 bob=1005:1005 rob=1001:1001");
 }
 
+TEST(of_the_devices_beside_its_rails_a_guest_gets_one_on_its_own_node)
+{
+    AUTO_FAKE struct fake fake = {0};
+    const char *yaml = "name: c\nhosts: [{names: hv1, adapter: [mlx_0, mlx_1]}]\n"
+                       "guests: [{names: g, devices: ['" GPU "']}]";
+
+    fake_describe(&fake, yaml);
+    struct hardware *hardware = hardware_of(&fake, 0);
+    const char *second = fake_add_adapter(&fake, 0)->address;
+
+    synthetic_host(hardware, TWO_SOCKETS, 1);
+    hardware->devices->seat.pci_switch = xstrdup("near");
+    synthetic_device(hardware, second, "15b3:1017", 0)->seat.pci_switch = xstrdup("far");
+    synthetic_device(hardware, "0000:17:00.0", GPU, 0)->seat.pci_switch = xstrdup("far");
+    synthetic_device(hardware, "0000:98:00.0", GPU, 1)->seat.pci_switch = xstrdup("near");
+    assert_true(fake_plan_up(&fake));
+    assert_string_equal(fake.plan.guests->spec.equipment.devices->address, "0000:98:00.0");
+}
+
+TEST(a_device_that_is_named_by_address_is_not_spent_on_one_named_by_model)
+{
+    AUTO_FAKE struct fake fake = {0};
+    const char *yaml = ONE_HOST "guests: [{names: g, devices: ['" GPU "', '98:00.0']}]";
+
+    fake_describe(&fake, yaml);
+    synthetic_host(hardware_of(&fake, 0), TWO_SOCKETS, 1);
+    synthetic_device(hardware_of(&fake, 0), "0000:17:00.0", GPU, 0);
+    synthetic_device(hardware_of(&fake, 0), "0000:98:00.0", GPU, 1);
+    assert_changes(&fake, yaml, "make-pool @hv1, create g@hv1");
+}
+
+TEST(a_guest_that_is_resized_keeps_its_devices)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_describe(&fake, GUEST);
+    synthetic_host(hardware_of(&fake, 0), TWO_SOCKETS, 1);
+    synthetic_device(hardware_of(&fake, 0), "0000:97:00.0", "144d:a80a", 1);
+    synthetic_device(hardware_of(&fake, 0), "0000:98:00.0", "144d:a80a", 1);
+    fake_up(&fake, ONE_HOST "guests: [{names: 'a,b', devices: ['144d:a80a']}]");
+    assert_changes(&fake, ONE_HOST "guests: [{names: 'b,a', cpus: 4, devices: ['144d:a80a']}]",
+                   "restart b@hv1!, restart a@hv1!");
+    assert_string_equal(fake.plan.guests[0].spec.equipment.devices->address, "0000:98:00.0");
+    assert_string_equal(fake.plan.guests[1].spec.equipment.devices->address, "0000:97:00.0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +202,9 @@ int main(void)
         cmocka_unit_test(a_servers_mount_needs_no_restart_but_a_hosts_folder_does),
         cmocka_unit_test(users_keep_their_uids_and_a_newcomer_never_gets_that_of_one_who_left),
         cmocka_unit_test(a_dropped_users_uid_waits_for_them_unless_it_is_stated_for_another),
+        cmocka_unit_test(of_the_devices_beside_its_rails_a_guest_gets_one_on_its_own_node),
+        cmocka_unit_test(a_device_that_is_named_by_address_is_not_spent_on_one_named_by_model),
+        cmocka_unit_test(a_guest_that_is_resized_keeps_its_devices),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
