@@ -291,7 +291,9 @@ void plan_existing_guest(struct plan *plan, struct planned_guest *guest, bool ad
         plan_run(plan, guest->host, &guest->spec);
         return;
     }
-    if (record->creating || record->removing) {
+    /* A restore gives a disk to each guest that has none and is in the backup. */
+    if (record->creating || record->removing ||
+        (!record->state.has_disk && backup_find_guest(plan->site->backup, record->spec.name))) {
         add_creation(plan, guest, findings);
         return;
     }

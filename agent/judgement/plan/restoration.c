@@ -1,5 +1,6 @@
 #include "agent/judgement/plan/restoration.h"
 
+#include "agent/shared/base/address.h"
 #include "agent/shared/base/text.h"
 
 void restoration_clear(struct restoration *restoration)
@@ -93,42 +94,52 @@ const struct home_record *restoration_find_home(const struct site *site, size_t 
     return NULL;
 }
 
-/* Whether `up` would give it an empty disk. */
-static bool would_be_empty(const struct site *site, const char *name)
+/* Maps each address that a described guest has, or is to have, to that guest's name. */
+static void list_addresses(const struct site *site, struct map *holders)
 {
-    size_t host;
-    const struct guest_record *record = restoration_find_guest(site, name, &host);
+    const struct description *description = site->description;
 
-    return !record || ((record->creating || record->removing) && !record->state.has_disk);
+    for (const struct guest_description *guest = description->guests;
+         guest < description->guests + description->guest_count; guest++) {
+        size_t host;
+        const struct guest_record *record = restoration_find_guest(site, guest->name, &host);
+
+        if (record)
+            map_set_text(holders, address_text(record->spec.address).text, "%s", guest->name);
+        if (guest->address)
+            map_set_text(holders, address_text(guest->address).text, "%s", guest->name);
+    }
 }
 
-static void recall_guest(struct restoration *restoration, const struct site *site,
-                         struct description *description, size_t index, struct findings *findings)
+/* Chooses each guest that has no disk, and to which `up` would give an empty one or none. */
+static void recall_guests(struct restoration *restoration, const struct site *site,
+                          struct description *description, struct findings *findings)
 {
-    struct guest_description *guest = &description->guests[index];
-    const struct backup_guest *saved = backup_find_guest(site->backup, guest->name);
     const struct fabric_description *fabric = &description->fabric;
+    AUTO_MAP struct map holders = {0};
 
-    if (!saved || !would_be_empty(site, guest->name))
-        return;
-    if (!map_find(&restoration->guests, guest->name))
-        finding_fix(findings_note(findings, FINDING_BACKUP_PARTIAL, guest->name,
-                                  "it is gone as well, so it is restored too"),
-                    "to do without it, take it out of the description");
-    map_put(&restoration->guests, guest->name)->number = index;
-
-    bool is_free = (saved->spec.address & ~(UINT32_MAX >> fabric->prefix_length)) == fabric->subnet;
-
-    for (size_t i = 0; is_free && i < description->guest_count; i++) {
+    list_addresses(site, &holders);
+    for (size_t i = 0; i < description->guest_count; i++) {
+        struct guest_description *guest = &description->guests[i];
+        const struct backup_guest *saved = backup_find_guest(site->backup, guest->name);
         size_t host;
-        const struct guest_record *other =
-            restoration_find_guest(site, description->guests[i].name, &host);
+        const struct guest_record *record = restoration_find_guest(site, guest->name, &host);
 
-        is_free = i == index || (description->guests[i].address != saved->spec.address &&
-                                 !(other && other->spec.address == saved->spec.address));
+        if (!saved || (record && record->state.has_disk))
+            continue;
+        if (!map_find(&restoration->guests, guest->name))
+            finding_fix(findings_note(findings, FINDING_BACKUP_PARTIAL, guest->name,
+                                      "it is gone as well, so it is restored too"),
+                        "to do without it, take it out of the description");
+        map_put(&restoration->guests, guest->name)->number = i;
+
+        uint32_t address = saved->spec.address;
+        const char *holder = map_text(&holders, address_text(address).text);
+
+        if (!guest->address && (!holder || text_equal(holder, guest->name)) &&
+            (address & ~(UINT32_MAX >> fabric->prefix_length)) == fabric->subnet)
+            guest->address = address;
     }
-    if (is_free && !guest->address)
-        guest->address = saved->spec.address;
 }
 
 static bool any_host_has_home(const struct site *site)
@@ -167,8 +178,8 @@ void restoration_complete(struct restoration *restoration, const struct site *si
     restoration->creates = restoration->home && !restoration_find_home(site, &host);
     for (size_t i = 0; i < restoration->guests.count; i++)
         restoration->creates |= guest_is_gone(site, restoration->guests.entries[i]->key);
-    for (size_t i = 0; restoration->creates && i < description->guest_count; i++)
-        recall_guest(restoration, site, description, i, findings);
+    if (restoration->creates)
+        recall_guests(restoration, site, description, findings);
     if (restoration->creates && !restoration->home && description->home.shared &&
         site->backup->home.checksum && !any_host_has_home(site)) {
         finding_fix(findings_note(findings, FINDING_BACKUP_PARTIAL, "/home",

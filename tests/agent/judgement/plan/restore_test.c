@@ -133,6 +133,51 @@ TEST(a_backup_says_what_it_leaves_out)
     assert_contains(fake_findings(&fake), "move-unfinished@b");
 }
 
+TEST(lost_disks_are_restored_along_with_what_has_to_be_made_anew)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, CLUSTER);
+    AUTO_RECORD(backup_manifest) backup = back_up(&fake);
+
+    fake_record(&fake, "a")->state = (struct guest_state){.defined = true};
+    fake.site.hosts[0].inventory.homes->has_file = false;
+    assert_contains(restore(&fake, &backup, -1, false), "restore a@hv1, restore b@hv2!!");
+    assert_contains(restore(&fake, &backup, -1, true), "restore a@hv1, restart b@hv2!");
+    assert_contains(fake_findings(&fake), "a: it is gone as well");
+    assert_true(strings_contain(&fake.plan.hosts[0].order.restore, "a"));
+    backup.guests[0].spec.name[0] = 'x';
+    assert_contains(restore(&fake, &backup, -1, true), "a: its disk is gone");
+}
+
+TEST(a_former_address_that_another_guest_has_is_not_taken_back)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, ON("hv[1-2]", "a,b"));
+    AUTO_RECORD(backup_manifest) backup = back_up(&fake);
+
+    fake_up(&fake, ON("hv[1-2]", "new,b"));
+    fake_describe(&fake, ON("hv[1-2]", "a,new,b"));
+    assert_contains(restore(&fake, &backup, 0, false), "restore a@");
+    assert_int_equal(fake.plan.guests[1].spec.address, backup.guests[0].spec.address);
+    assert_int_equal(fake.plan.guests[0].spec.address, backup.guests[0].spec.address + 2);
+}
+
+/* A search of all hosts for each pair of guests would outlast the test's time limit. */
+TEST(a_thousand_hosts_get_their_guests_back)
+{
+    AUTO_FAKE struct fake old = {0}, fake = {0};
+    const char *yaml = ON("hv[1-1000]", "g[1-8000]");
+
+    fake_up(&old, yaml);
+    AUTO_RECORD(backup_manifest) backup = back_up(&old);
+
+    fake_describe(&fake, yaml);
+    assert_contains(restore(&fake, &backup, -1, false), "restore g8000@");
+    assert_int_equal(fake.plan.guests[7999].spec.address, fake_record(&old, "g8000")->spec.address);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +186,9 @@ int main(void)
         cmocka_unit_test(a_cluster_that_is_gone_gets_its_identities_back_on_other_hosts),
         cmocka_unit_test(an_old_description_costs_no_guest_and_files_keep_their_owners),
         cmocka_unit_test(a_backup_says_what_it_leaves_out),
+        cmocka_unit_test(lost_disks_are_restored_along_with_what_has_to_be_made_anew),
+        cmocka_unit_test(a_former_address_that_another_guest_has_is_not_taken_back),
+        cmocka_unit_test(a_thousand_hosts_get_their_guests_back),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
