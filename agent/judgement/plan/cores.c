@@ -313,20 +313,33 @@ size_t core_ledger_free_cpus(const struct core_ledger *ledger)
     return cpus.count;
 }
 
-static void fill_cell(const struct core_ledger *ledger, size_t index, const struct demand *demand,
-                      const size_t *shares, struct cell_spec *cell)
+static void fill_cell(const struct node_room *node, size_t cpus, size_t threads,
+                      struct cell_spec *cell)
 {
-    const struct node_room *node = &ledger->nodes[index];
-
     cell->node = node->facts->number;
-    for (size_t core = 0; cell->cpus.count < shares[index] * demand->threads; core++) {
-        for (size_t i = 0; can_take(node, core, demand->threads) && i < demand->threads; i++)
+    for (size_t core = 0; cell->cpus.count < cpus; core++) {
+        for (size_t i = 0; can_take(node, core, threads) && i < threads; i++)
             strings_add(&cell->cpus, node->facts->cores[core].cpus.items[i]);
     }
-    for (size_t other = 0; other < ledger->count; other++) {
-        if (shares[other])
-            strings_addf(&cell->distances, "%u", distance(ledger, index, other));
+}
+
+/* For one whose cells have their cores and memory. */
+static void complete(const struct core_ledger *ledger, size_t threads, bool loose_memory,
+                     struct placement_spec *placement)
+{
+    struct cell_spec *cells = placement->cells;
+
+    for (size_t i = 0; i < placement->cell_count; i++) {
+        for (size_t j = 0; j < placement->cell_count; j++)
+            strings_addf(&cells[i].distances, "%u",
+                         distance(ledger, node_numbered(ledger, cells[i].node),
+                                  node_numbered(ledger, cells[j].node)));
     }
+    placement->threads = (unsigned)threads;
+    placement->loose_memory = loose_memory;
+    placement->needs_topoext = threads > 1 && ledger->hardware->has_topoext;
+    placement->vf_cell = core_ledger_cell_of(ledger, placement, ledger->adapter);
+    add_cpus(ledger, CORE_OF_HOST, CORE_OF_HOST, &placement->host_cpus);
 }
 
 /* Returns false if a cell would have no memory. */
@@ -341,7 +354,7 @@ static bool fill_cells(const struct core_ledger *ledger, const struct demand *de
         struct cell_spec *cell = APPEND(placement->cells, placement->cell_count);
         uint64_t grains = demand->grains * (cores_so_far += shares[node]) / demand->cores;
 
-        fill_cell(ledger, node, demand, shares, cell);
+        fill_cell(&ledger->nodes[node], shares[node] * demand->threads, demand->threads, cell);
         cell->memory_bytes = (grains - grains_so_far) * demand->grain;
         grains_so_far = grains;
         if (!cell->memory_bytes) {
@@ -349,11 +362,7 @@ static bool fill_cells(const struct core_ledger *ledger, const struct demand *de
             return false;
         }
     }
-    placement->threads = (unsigned)demand->threads;
-    placement->loose_memory = demand->ignores_memory;
-    placement->needs_topoext = demand->threads > 1 && ledger->hardware->has_topoext;
-    placement->vf_cell = core_ledger_cell_of(ledger, placement, ledger->adapter);
-    add_cpus(ledger, CORE_OF_HOST, CORE_OF_HOST, &placement->host_cpus);
+    complete(ledger, demand->threads, demand->ignores_memory, placement);
     return true;
 }
 
@@ -403,6 +412,14 @@ static bool has_huge_pages(const struct core_ledger *ledger, const struct guest_
     return total >= (int64_t)guest->memory_bytes;
 }
 
+/* The host's cores are shared only if no other is left; a host of one core keeps none. */
+static void share_cpus(const struct core_ledger *ledger, struct placement_spec *placement)
+{
+    for (enum use most = CORE_SHARED; !placement->shared_cpus.count && most <= CORE_DEDICATED;
+         most++)
+        add_cpus(ledger, CORE_FREE, most, &placement->shared_cpus);
+}
+
 enum shortage core_ledger_choose(const struct core_ledger *ledger, const struct guest_spec *guest,
                                  bool may_share, struct placement_spec *placement)
 {
@@ -417,11 +434,79 @@ enum shortage core_ledger_choose(const struct core_ledger *ledger, const struct 
     if (has_cores && !huge)
         return SHORT_OF_NOTHING;
     record_clear(&placement_spec_type, placement);
-    /* The host's cores are shared only if no other is left; a host of one core keeps none. */
-    for (enum use most = CORE_SHARED;
-         may_share && !placement->shared_cpus.count && most <= CORE_DEDICATED; most++)
-        add_cpus(ledger, CORE_FREE, most, &placement->shared_cpus);
+    if (may_share)
+        share_cpus(ledger, placement);
     return may_share ? SHORT_OF_NOTHING : has_cores ? SHORT_OF_HUGE_PAGES : SHORT_OF_CORES;
+}
+
+/* Of the cells that have no cores yet, the one that is to have most. */
+static size_t largest_empty_cell(const struct placement_spec *placement, const size_t *cpus)
+{
+    size_t largest = placement->cell_count;
+
+    for (size_t i = 0; i < placement->cell_count; i++) {
+        if (!placement->cells[i].cpus.count &&
+            (largest == placement->cell_count || cpus[i] > cpus[largest]))
+            largest = i;
+    }
+    return largest;
+}
+
+/* Gives each former cell a node of its own: the largest first, since a smaller one fits wherever
+ * that does. A guest that had no cells saw one node of plain cores. */
+static bool copy_cells(const struct core_ledger *ledger, const struct guest_spec *guest,
+                       const struct placement_spec *before, bool loose_memory,
+                       struct placement_spec *placement)
+{
+    size_t count = before->cell_count ? before->cell_count : 1;
+    size_t threads = before->threads ? before->threads : 1;
+    size_t kind = page_kind(guest->equipment.page_bytes);
+    AUTO_FREE size_t *cpus = xcalloc(count, sizeof *cpus);
+    AUTO_FREE size_t *order = xcalloc(ledger->count, sizeof *order);
+    AUTO_FREE bool *is_used = xcalloc(ledger->count, sizeof *is_used);
+
+    sort_nodes(ledger, ledger->adapter_node, order);
+    for (size_t i = 0; i < count; i++) {
+        cpus[i] = before->cell_count ? before->cells[i].cpus.count : guest->cpus;
+        APPEND(placement->cells, placement->cell_count)->memory_bytes =
+            before->cell_count ? before->cells[i].memory_bytes : guest->memory_bytes;
+    }
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t next = largest_empty_cell(placement, cpus);
+        struct cell_spec *cell = &placement->cells[next];
+
+        for (size_t i = 0; i < ledger->count && !cell->cpus.count; i++) {
+            const struct node_room *node = &ledger->nodes[order[i]];
+
+            if (is_used[i] || free_cores(node, threads) * threads < cpus[next] ||
+                (!loose_memory && node->bytes[kind] < (int64_t)cell->memory_bytes))
+                continue;
+            is_used[i] = true;
+            fill_cell(node, cpus[next], threads, cell);
+        }
+        if (!cell->cpus.count) {
+            record_clear(&placement_spec_type, placement);
+            return false;
+        }
+    }
+    complete(ledger, threads, loose_memory, placement);
+    return true;
+}
+
+void core_ledger_imitate(const struct core_ledger *ledger, const struct guest_spec *guest,
+                         const struct placement_spec *before, bool may_share,
+                         struct placement_spec *placement)
+{
+    struct placement_spec alike = {0};
+
+    if (!copy_cells(ledger, guest, before, false, &alike) &&
+        (guest->equipment.page_bytes || !copy_cells(ledger, guest, before, true, &alike))) {
+        if (!may_share || before->cell_count)
+            return;
+        share_cpus(ledger, &alike);
+    }
+    record_clear(&placement_spec_type, placement);
+    *placement = alike;
 }
 
 unsigned core_ledger_cell_of(const struct core_ledger *ledger,

@@ -32,6 +32,11 @@ enum shortage {
 enum shortage core_ledger_choose(const struct core_ledger *ledger, const struct guest_spec *guest,
                                  bool may_share, struct placement_spec *placement);
 
+/* Replaces a placement with one that looks to the guest as `before` did, if there is room for that.
+ */
+void core_ledger_imitate(const struct core_ledger *ledger, const struct guest_spec *guest,
+                         const struct placement_spec *before, bool may_share,
+                         struct placement_spec *placement);
 /* The cell that is nearest to a device. */
 unsigned core_ledger_cell_of(const struct core_ledger *ledger,
                              const struct placement_spec *placement, const char *device);

@@ -303,16 +303,29 @@ static bool choose_placement(const struct resources *resources, const struct gue
     }
 }
 
+/* The best place may not have the shape that the guest runs with, although there is room for that.
+ */
+static bool fit_to_memory(const struct resources *resources, const struct planned_guest *guest,
+                          struct placement_spec *placement, struct findings *findings)
+{
+    const struct placement_spec *before = &guest->record->spec.equipment.placement;
+
+    if (!placements_look_alike(before, placement, guest->spec.cpus))
+        core_ledger_imitate(resources->cores, &guest->spec, before,
+                            resources->host->described->overcommit, placement);
+    return memory_fits_place(resources->site, guest, resources->host, placement, findings);
+}
+
 /* Fills the placement and the devices of `chosen`. */
 static bool choose(const struct resources *resources, const struct planned_guest *guest,
                    struct equipment *chosen, struct findings *findings)
 {
     const struct strings *wanted = &guest->described->devices;
     const char *name = guest->spec.name;
-    bool fits = has_networks(resources, &guest->spec, findings) &&
-                choose_placement(resources, &guest->spec, &chosen->placement, findings) &&
-                (!guest->keeps_memory || memory_fits_place(resources->site, guest, resources->host,
-                                                           &chosen->placement, findings));
+    bool fits =
+        has_networks(resources, &guest->spec, findings) &&
+        choose_placement(resources, &guest->spec, &chosen->placement, findings) &&
+        (!guest->keeps_memory || fit_to_memory(resources, guest, &chosen->placement, findings));
 
     for (size_t i = 0; fits && i < wanted->count; i++)
         fits = choose_device(resources, guest, wanted->items[i], chosen, findings);

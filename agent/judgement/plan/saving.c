@@ -91,8 +91,8 @@ bool site_place_is_free(const struct site *site, const struct site_host *host,
     return true;
 }
 
-static bool look_alike(const struct placement_spec *before, const struct placement_spec *after,
-                       unsigned cpus)
+bool placements_look_alike(const struct placement_spec *before, const struct placement_spec *after,
+                           unsigned cpus)
 {
     struct cpu_topology was = placement_topology(before, cpus),
                         is = placement_topology(after, cpus);
@@ -124,14 +124,21 @@ bool memory_fits_place(const struct site *site, const struct planned_guest *gues
                          had ? had : "an unknown one");
         return false;
     }
-    if (look_alike(&guest->record->spec.equipment.placement, placement, guest->spec.cpus))
+    if (placements_look_alike(&guest->record->spec.equipment.placement, placement,
+                              guest->spec.cpus))
         return true;
-    finding_fix(
-        findings_error(
-            findings, FINDING_MOVE_IMPOSSIBLE, name,
-            "the free cores of %s would give it other threads or NUMA nodes than it runs with",
-            host->name),
-        "free more cores there; or let it boot afresh, with --offline or vfloom restart");
+    struct finding *finding = findings_error(
+        findings, FINDING_MOVE_IMPOSSIBLE, name,
+        "the free cores of %s would give it other threads or NUMA nodes than it runs with",
+        host->name);
+
+    if (host == &site->hosts[guest->from])
+        finding_fix(
+            finding,
+            "free more cores there; or give its memory up: vfloom stop %s, and then vfloom up",
+            name);
+    else
+        finding_fix(finding, "free more cores there; or let it boot afresh, with --offline");
     return false;
 }
 

@@ -324,6 +324,62 @@ TEST(the_jobs_in_saved_memory_count_as_work)
     assert_contains(fake_consent(&fake, (struct consent){.yes = true}), "job-running@a");
 }
 
+TEST(a_guest_that_spans_nodes_keeps_that_shape_on_a_host_with_more_room)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    up_on_two_sockets(&fake, HOSTS
+                      "guests: [{names: b, cpus: 6, host: hv1}, {names: a, cpus: 8, host: hv1}]");
+    const struct placement_spec *before = &fake_record(&fake, "a")->spec.equipment.placement;
+
+    assert_int_equal(before->cell_count, 2);
+    assert_string_equal(MOVE(&fake, "a", "hv2"), "make-pool @hv2, move a@hv2");
+    const struct placement_spec *after = &fake.plan.guests[1].spec.equipment.placement;
+
+    assert_int_equal(after->cell_count, 2);
+    assert_int_equal(after->threads, 2);
+    assert_int_not_equal(after->cells[0].node, after->cells[1].node);
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(after->cells[i].cpus.count, before->cells[i].cpus.count);
+        assert_int_equal(after->cells[i].memory_bytes, before->cells[i].memory_bytes);
+        assert_string_equal(after->cells[i].distances.items[i], "10");
+    }
+    MOVE(&fake, "a", "hv2", .offline = true);
+    assert_int_equal(fake.plan.guests[1].spec.equipment.placement.cell_count, 1);
+}
+
+TEST(a_guest_that_shares_cores_can_move_to_a_host_that_has_free_ones)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    up_on_two_sockets(&fake,
+                      "name: c\nhosts: [{names: 'hv[1-2]', overcommit: true}]\n"
+                      "guests: [{names: b, cpus: 14, host: hv1}, {names: a, cpus: 4, host: hv1},"
+                      " {names: c, cpus: 8, host: hv1}]");
+    assert_string_equal(MOVE(&fake, "a", "hv2"), "make-pool @hv2, move a@hv2");
+    assert_int_equal(fake.plan.guests[1].spec.equipment.placement.threads, 1);
+    assert_string_equal(MOVE(&fake, "c", "hv2"), "make-pool @hv2, move c@hv2");
+    assert_true(fake.plan.guests[2].spec.equipment.placement.shared_cpus.count);
+}
+
+TEST(memory_that_no_longer_fits_its_host_is_given_up_in_the_way_that_the_finding_says)
+{
+    AUTO_FAKE struct fake fake = {0};
+    const char *one = "name: c\nhosts: [{names: hv1}]\nguests: [{names: a, cpus: 8}]";
+
+    up_on_two_sockets(&fake, one);
+    suspend(&fake);
+    fake_apply(&fake);
+    fake_up(&fake,
+            "name: other\nhosts: [{names: hv1}]\nguests: [{names: x, cpus: 4}]\nfabric: {vlan: 5}");
+    fake_describe(&fake, one);
+    assert_contains(RESUME(&fake), "other threads or NUMA nodes");
+    assert_contains(fake.findings.items[0]->fix, "vfloom stop a, and then vfloom up");
+    assert_true(fake_plan_power(&fake, ACTION_STOP, "a"));
+    fake_apply(&fake);
+    assert_string_equal(fake_up_changes(&fake, one), "start a@hv1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -341,6 +397,10 @@ int main(void)
         cmocka_unit_test(a_suspended_cluster_frees_its_places_and_resumes_in_them_or_in_others),
         cmocka_unit_test(moving_and_resuming_take_nothing_away_from_jobs),
         cmocka_unit_test(the_jobs_in_saved_memory_count_as_work),
+        cmocka_unit_test(a_guest_that_spans_nodes_keeps_that_shape_on_a_host_with_more_room),
+        cmocka_unit_test(a_guest_that_shares_cores_can_move_to_a_host_that_has_free_ones),
+        cmocka_unit_test(
+            memory_that_no_longer_fits_its_host_is_given_up_in_the_way_that_the_finding_says),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
