@@ -205,6 +205,18 @@ bool guest_loses_a_service(const struct plan *plan, const struct planned_guest *
            drops_a_mount(&guest->record->spec, &guest->spec);
 }
 
+bool guest_has_fabric_edit(const struct plan *plan, const struct planned_guest *guest)
+{
+    const struct cluster_spec *before =
+        &site_cluster(plan->site, &plan->site->hosts[guest->from])->spec;
+    const struct guest_spec *had = &guest->record->spec;
+    AUTO_STRINGS struct strings phrases = {0};
+
+    list_boot_changes(before, &plan->settings, had, had, &phrases);
+    list_link_changes(before, &plan->settings, had, &guest->spec, &phrases);
+    return phrases.count > 0;
+}
+
 /* Whether it is to give up an address or a mount, or reach the home in another way. */
 static bool lets_go(const struct cluster_spec *before, const struct cluster_spec *after,
                     const struct guest_spec *from, const struct guest_spec *to)
@@ -285,7 +297,8 @@ void plan_existing_guest(struct plan *plan, struct planned_guest *guest, bool ad
     if (record->removing && record->state.has_disk) {
         plan_add(plan, ACTION_START, guest->host, record->spec.name,
                  "its removal was cut short, and it keeps its disk");
-        if (record->state.running)
+        /* Saved memory might not fit its new place. */
+        if (record->state.running || record->state.has_memory)
             strings_add(&plan->hosts[guest->host].order.stop, record->spec.name);
         plan_fresh_tools(plan, &guest->spec);
         plan_run(plan, guest->host, &guest->spec);

@@ -17,3 +17,5 @@ bool guest_list_edits(struct plan *plan, const struct planned_guest *guest, stru
 
 /* Whether an edit takes its scheduler, a user or a mount away, which needs no boot. */
 bool guest_loses_a_service(const struct plan *plan, const struct planned_guest *guest);
+/* Whether an edit changes the fabric's settings or its addresses there. */
+bool guest_has_fabric_edit(const struct plan *plan, const struct planned_guest *guest);

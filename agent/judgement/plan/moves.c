@@ -119,10 +119,13 @@ void moves_choose(struct plan *plan, struct findings *findings)
         const char *described = guest->described->host;
 
         guest->wanted_host = described && !map_find(&avoided, described) ? described : NULL;
-        if (guest->placed)
+        if (guest->placed) {
             choose_for_existing(plan, guest, findings);
-        else if (guest->record) /* its removal was cut short, and its disk ties it */
+        } else if (guest->record) { /* its removal was cut short, and its disk ties it */
             guest->wanted_host = site->hosts[guest->from].name;
+            if (plan->relocation.only_places)
+                refuse_edits(guest->spec.name, findings);
+        }
     }
 }
 
@@ -223,6 +226,28 @@ static void add_undrain(struct plan *plan, size_t host)
     plan->hosts[host].order.undrain = true;
 }
 
+/* A guest that stays off gets no order, but its host must still record the settings: later commands
+ * read from any one host where the home is, and which ids the users have. An edit of the fabric
+ * would then count as made, although that guest has not had it. */
+static void inform_idle_hosts(struct plan *plan, struct findings *findings)
+{
+    const struct site *site = plan->site;
+
+    for (size_t i = 0; i < site->description->host_count; i++) {
+        const struct cluster_record *cluster = site_cluster(site, &site->hosts[i]);
+
+        if (cluster && !plan->hosts[i].has_work)
+            plan->hosts[i].has_work =
+                !record_equal(&cluster_spec_type, &cluster->spec, &plan->settings);
+    }
+    for (const struct planned_guest *guest = plan->guests;
+         guest < plan->guests + site->description->guest_count; guest++) {
+        if (guest->record && guest->host == guest->from &&
+            !moves_concern(plan, guest->record, ACTION_START) && guest_has_fabric_edit(plan, guest))
+            refuse_edits(guest->spec.name, findings);
+    }
+}
+
 void moves_finish(struct plan *plan, struct findings *findings)
 {
     const struct site *site = plan->site;
@@ -241,6 +266,8 @@ void moves_finish(struct plan *plan, struct findings *findings)
         plan_add(plan, ACTION_DRAIN, i, NULL, "no guest of the cluster is placed there any more");
         plan->hosts[i].order.drain = true;
     }
+    if (plan->relocation.only_places && plan->change_count)
+        inform_idle_hosts(plan, findings);
 }
 
 void plan_undrain(const struct site *site, const char *name, struct plan *plan,

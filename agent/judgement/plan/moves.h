@@ -15,5 +15,5 @@ void plan_relocated_guest(struct plan *plan, struct planned_guest *guest,
 
 /* Whether a command that only changes places has business with a guest that keeps its own. */
 bool moves_concern(const struct plan *plan, const struct guest_record *guest, enum action action);
-/* Last: marks the drained host, and refuses what such a command may not do. */
+/* Last: marks the drained host, informs idle ones, and refuses what such a command may not do. */
 void moves_finish(struct plan *plan, struct findings *findings);

@@ -109,7 +109,8 @@ static void keep_place(struct plan *plan, struct planned_guest *guest, size_t ho
 }
 
 /* A guest that is described again before its removal has ended gets its disk back. Its VF and cores
- * may have gone to another, so it is placed afresh on the same host. */
+ * may have gone to another, so it is placed afresh on the same host. If it is described on another,
+ * a later `up` moves it. */
 static void settle_unfinished_removals(struct plan *plan, const struct map *indexes)
 {
     const struct site *site = plan->site;
@@ -125,7 +126,8 @@ static void settle_unfinished_removals(struct plan *plan, const struct map *inde
 
             if (!record->removing || !index || site_is_spare_copy(site, record))
                 continue;
-            if (guest->record || (wanted && !text_equal(wanted, site->hosts[i].name))) {
+            if (guest->record ||
+                (!record->state.has_disk && wanted && !text_equal(wanted, site->hosts[i].name))) {
                 plan_remove(plan, i, record);
                 continue;
             }

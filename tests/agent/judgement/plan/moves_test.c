@@ -380,6 +380,54 @@ TEST(memory_that_no_longer_fits_its_host_is_given_up_in_the_way_that_the_finding
     assert_string_equal(fake_up_changes(&fake, one), "start a@hv1");
 }
 
+TEST(hosts_whose_guests_are_all_off_learn_where_the_home_has_gone)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, WITH_HOME);
+    suspend(&fake);
+    fake_apply(&fake);
+    ask(&fake, (struct relocation){.to = "hv2", .home = true}, NULL);
+    fake_apply(&fake);
+    for (size_t i = 0; i < fake.site.host_count; i++)
+        assert_string_equal(inventory_of(&fake, i)->clusters->spec.home_host, "hv2");
+}
+
+TEST(a_move_records_no_edit_of_the_fabric_for_guests_that_are_off)
+{
+    static const char *const edits[] = {WITH_HOME "fabric: {vlan: 5}",
+                                        WITH_HOME "fabric: {type: soft-roce}",
+                                        WITH_HOME "fabric: {subnet: 10.1.0.0/16}"};
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, WITH_HOME);
+    suspend(&fake);
+    fake_apply(&fake);
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        fake_describe(&fake, edits[i]);
+        assert_contains(ask(&fake, (struct relocation){.to = "hv2", .home = true}, NULL),
+                        "change-impossible@c");
+    }
+}
+
+TEST(a_guest_whose_removal_failed_keeps_its_disk_wherever_the_description_wants_it)
+{
+    AUTO_FAKE struct fake fake = {0};
+    const char *tied = HOSTS "guests: [{names: a, host: hv1}, {names: b, host: hv2}]";
+
+    fake_up(&fake, tied);
+    MOVE(&fake, "a", "hv2");
+    fake_apply(&fake);
+    suspend(&fake);
+    fake_apply(&fake);
+    fake_record(&fake, "a")->removing = true;
+    assert_contains(DRAIN(&fake, "hv2"), "change-impossible@a");
+    assert_string_equal(fake_up_changes(&fake, tied), "start a@hv2, resume b@hv2");
+    assert_true(strings_contain(&fake.plan.hosts[1].order.stop, "a"));
+    fake_apply(&fake);
+    assert_string_equal(fake_up_changes(&fake, tied), "move a@hv1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -401,6 +449,10 @@ int main(void)
         cmocka_unit_test(a_guest_that_shares_cores_can_move_to_a_host_that_has_free_ones),
         cmocka_unit_test(
             memory_that_no_longer_fits_its_host_is_given_up_in_the_way_that_the_finding_says),
+        cmocka_unit_test(hosts_whose_guests_are_all_off_learn_where_the_home_has_gone),
+        cmocka_unit_test(a_move_records_no_edit_of_the_fabric_for_guests_that_are_off),
+        cmocka_unit_test(
+            a_guest_whose_removal_failed_keeps_its_disk_wherever_the_description_wants_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
