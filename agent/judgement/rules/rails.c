@@ -39,7 +39,8 @@ static char *key_of(const struct finding *finding)
 {
     AUTO_FREE char *where = strings_join(&finding->where, ",");
 
-    return text_format("%d %d %s %s", finding->id, finding->severity, where, finding->cause);
+    return text_format("%d %d %s %s\n%s", finding->id, finding->severity, where, finding->cause,
+                       finding->fix);
 }
 
 void rules_join_rails(struct findings *each, size_t count, struct findings *all)

@@ -128,12 +128,26 @@ TEST(a_rail_is_judged_on_its_own_port_or_on_none)
     expect(&fleet, ERROR, GUID_INVALID, "vcn1");
 }
 
+TEST(a_fault_of_all_rails_is_named_for_each_if_each_has_its_own_fix)
+{
+    struct findings each[RAILS] = {0};
+    AUTO_FINDINGS struct findings all = {0};
+
+    for (size_t rail = 0; rail < RAILS; rail++)
+        finding_fix(findings_error(&each[rail], FINDING_DOORBELLS_SHORT, "vcn1", "too few"),
+                    "set adapter %zu", rail + 1);
+    rules_join_rails(each, RAILS, &all);
+    assert_int_equal(all.count, 2);
+    assert_string_equal(all.items[1]->fix, "set adapter 2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(crossed_cables_are_told_from_dead_ones_and_blamed_on_the_odd_host),
         cmocka_unit_test(a_finding_names_its_rail_unless_all_have_it),
         cmocka_unit_test(a_rail_is_judged_on_its_own_port_or_on_none),
+        cmocka_unit_test(a_fault_of_all_rails_is_named_for_each_if_each_has_its_own_fix),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
