@@ -33,6 +33,19 @@ static void note_signal(int number)
     interrupted = true;
 }
 
+static void catch_signals(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    const struct sigaction noting = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    struct sigaction hangup;
+
+    sigaction(SIGHUP, NULL, &hangup);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        if (signals[i] != SIGHUP || hangup.sa_handler != SIG_IGN) /* nohup */
+            sigaction(signals[i], &noting, NULL);
+    }
+}
+
 #define RECORD struct selftest_step
 static RECORD_TYPE(selftest_step_type, FIELD(TEXT, name), FIELD(TEXT, result),
                    FIELD(COUNT, seconds));
@@ -205,10 +218,7 @@ struct selftest_result selftest_run(const struct selftest_options *options,
         return test.result;
     if (bundle_start(&test.bundle, "vfloom-selftest", options->output, findings) == 0 &&
         throwaway_write(options, file, findings) == 0) {
-        for (const int *number = (const int[]){SIGINT, SIGTERM, SIGHUP, SIGPIPE, 0}; *number;
-             number++)
-            sigaction(*number,
-                      &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+        catch_signals();
         progress_step("if this is killed, remove its guests with: vfloom down -f %s", file);
         hosts_are_clean = take_steps(&test);
         if (!hosts_are_clean)

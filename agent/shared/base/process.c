@@ -34,6 +34,9 @@ pid_t process_start(const char *const *argv, struct process_streams streams, uns
     }
     sigemptyset(&none);
     sigfillset(&all);
+    /* A hangup goes to our whole group, so nohup must protect the ssh that we start there too. */
+    if (!flags)
+        sigdelset(&all, SIGHUP);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);

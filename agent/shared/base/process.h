@@ -24,7 +24,7 @@ enum process_flags {
     PROCESS_OWN_SESSION = 2, /* it outlives the terminal */
 };
 
-/* Searches PATH. The child has default signal handling. Returns -1 with errno. */
+/* Searches PATH. The child has default signal handling, but for nohup's. Returns -1 with errno. */
 pid_t process_start(const char *const *argv, struct process_streams streams, unsigned flags);
 
 /* Returns the exit status, or 128 + the signal; or -1 at the deadline, leaving the child alone. */

@@ -76,3 +76,9 @@ describe_unreachable_cluster() {
     run -2 vfloom selftest --hosts hv1 --ssh-config ssh_config --memory 4
     [[ $output == *memory* ]]
 }
+
+@test "a self-test under nohup outlasts a hangup" {
+    printf 'Host *\n    ProxyCommand sh -c "kill -HUP %s"\n' "\$SELFTEST" >ssh_config
+    run -1 sh -c "SELFTEST=\$\$ exec nohup vfloom selftest --hosts hv1 --ssh-config ssh_config -o out.tar.gz"
+    [[ $output == *node-unreachable* && $output != *interrupted* ]]
+}

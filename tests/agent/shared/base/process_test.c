@@ -78,6 +78,20 @@ TEST(a_child_that_ignores_the_request_is_killed)
     assert_int_equal(process_end(pid, 0.05), 128 + SIGKILL);
 }
 
+TEST(a_child_in_our_group_keeps_the_protection_of_nohup)
+{
+    const char *const *hang_up = ARGV("sh", "-c", "kill -HUP $$");
+    const struct process_streams none = {-1, -1, -1};
+
+    signal(SIGHUP, SIG_IGN);
+    pid_t near = process_start(hang_up, none, 0);
+    pid_t apart = process_start(hang_up, none, PROCESS_OWN_GROUP);
+
+    signal(SIGHUP, SIG_DFL);
+    assert_int_equal(process_wait(near, deadline_in(60)), 0);
+    assert_int_equal(process_wait(apart, deadline_in(60)), 128 + SIGHUP);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_program_is_ended_at_its_deadline),
         cmocka_unit_test(endless_output_is_cut_and_does_not_block),
         cmocka_unit_test(a_child_that_ignores_the_request_is_killed),
+        cmocka_unit_test(a_child_in_our_group_keeps_the_protection_of_nohup),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
