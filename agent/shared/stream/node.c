@@ -5,6 +5,7 @@
 #include "agent/shared/base/text.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 const char *node_destination(const char *name)
@@ -12,10 +13,34 @@ const char *node_destination(const char *name)
     return text_equal(name, "localhost") ? NULL : name;
 }
 
-static void add_ssh(const struct node *node, const struct strings *remote, struct strings *command)
+/* ssh has no argument vector: the far end's login shell splits one string. In csh no quotes protect
+ * a newline or an exclamation mark, so a line that has one goes to sh in octal escapes. */
+static char *login_shell_line(const struct strings *remote)
 {
     AUTO_STRINGS struct strings words = {0};
 
+    for (size_t i = 0; i < remote->count; i++)
+        strings_take(&words, text_shell_word(remote->items[i]));
+    AUTO_FREE char *line = strings_join(&words, " ");
+
+    if (!strpbrk(line, "\n!"))
+        return TAKE(line);
+    AUTO_FREE char *escaped = xcalloc(strlen(line) + 1, sizeof "\\0NNN" - 1);
+    char *end = escaped;
+
+    for (const char *letter = line; *letter; letter++) {
+        if (strchr("\n!\\", *letter))
+            end += sprintf(end, "\\0%03o", (unsigned char)*letter);
+        else
+            *end++ = *letter;
+    }
+    AUTO_FREE char *word = text_shell_word(escaped);
+
+    return text_format("sh -c 'eval \"exec $(printf %%b \"$1\")\"' sh %s", word);
+}
+
+static void add_ssh(const struct node *node, const struct strings *remote, struct strings *command)
+{
     STRINGS_ADD(command, "ssh", "-T", "-oBatchMode=yes",
                 node->is_patient ? "-oServerAliveInterval=0" : "-oServerAliveInterval=3",
                 "-oServerAliveCountMax=3");
@@ -23,10 +48,7 @@ static void add_ssh(const struct node *node, const struct strings *remote, struc
     if (node->ssh_config)
         STRINGS_ADD(command, "-F", node->ssh_config);
     STRINGS_ADD(command, "--", node->destination);
-    /* ssh has no argument vector: the far end's shell splits one string. */
-    for (size_t i = 0; i < remote->count; i++)
-        strings_take(&words, text_shell_word(remote->items[i]));
-    strings_take(command, strings_join(&words, " "));
+    strings_take(command, login_shell_line(remote));
 }
 
 static char *tool_path(const struct node *node, const char *tool)

@@ -64,11 +64,31 @@ TEST(a_loss_is_explained_from_what_ssh_said)
     }
 }
 
+TEST(what_csh_cannot_quote_arrives_without_being_in_the_line)
+{
+    static const char *const words[] = {"two\n1 lines\n", "[!.]*", "it's \\0101 %s \\c $x \"\xff!"};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        AUTO_STRINGS struct strings command = {0};
+
+        node_command(&host, ARGV("sh", "-c", "printf %s \"$0\"; cat; exit 7", words[i]), &command);
+        const char *line = command.items[command.count - 1];
+        AUTO_FREE char *expected = text_format("%sinput", words[i]);
+        AUTO_RESULT struct process_result result =
+            process_run(ARGV("sh", "-c", line), "input", deadline_in(60));
+
+        assert_null(strpbrk(line, "\n!"));
+        assert_string_equal(result.output, expected);
+        assert_int_equal(result.status, 7);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_node_has_its_way),
         cmocka_unit_test(a_loss_is_explained_from_what_ssh_said),
+        cmocka_unit_test(what_csh_cannot_quote_arrives_without_being_in_the_line),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
