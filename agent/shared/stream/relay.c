@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -46,6 +47,7 @@ struct stream {
     struct queue pending; /* a sink's data */
     bool ended;           /* a sink will get no more */
     bool gone;            /* a sink has no reader */
+    int error;            /* with which a sink lost data, unless its reader had only left */
     size_t write_limit;
 };
 
@@ -140,8 +142,10 @@ static void write_sink(struct relay *relay, int index)
                         pending->size < stream->write_limit ? pending->size : stream->write_limit);
 
     if (put < 0) {
-        if (errno != EINTR && errno != EAGAIN)
-            abandon_sink(relay, index);
+        if (errno == EINTR || errno == EAGAIN)
+            return;
+        stream->error = errno == EPIPE || errno == ECONNRESET ? 0 : errno;
+        abandon_sink(relay, index);
         return;
     }
     queue_drop(pending, (size_t)put);
@@ -377,6 +381,11 @@ int relay_attach(int fd, struct relay_parking *parking)
     relay.lost = true;
     while (output->pending.size || errors->pending.size)
         relay_step(&relay, -1);
+    /* The process cannot know of it, and may well have succeeded. */
+    if (output->error) {
+        fprintf(stderr, "vfloom: cannot write the output: %s\n", strerror(output->error));
+        return relay.status > 0 ? relay.status : EXIT_FAILURE;
+    }
     return relay.status < 0 ? NODE_LOST_STATUS : relay.status;
 }
 

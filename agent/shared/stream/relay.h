@@ -25,7 +25,7 @@ struct relay_parking {
 
 /* The near end: joins our own standard streams to the process behind fd. Returns its exit status,
  * or NODE_LOST_STATUS. If this end goes away, or nothing reads its output and errors any more,
- * the far end ends the process. Ignores SIGPIPE from then on. */
+ * the far end ends the process. Output lost to a full disk never gives 0. Ignores SIGPIPE. */
 int relay_attach(int fd, struct relay_parking *parking);
 
 /* The far end, for a child that leads its own process group. Takes our ends of its streams, and

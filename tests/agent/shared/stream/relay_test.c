@@ -123,6 +123,24 @@ TEST(a_far_end_that_breaks_the_protocol_is_lost)
     }
 }
 
+static int attach_to_full_disk(void *socket)
+{
+    dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO);
+    return attach(socket);
+}
+
+TEST(output_that_cannot_be_written_is_no_success)
+{
+    int near;
+    pid_t server = serve("echo lost", &near);
+    AUTO_RESULT struct process_result result = in_child(attach_to_full_disk, &near, "");
+
+    close(near);
+    assert_int_equal(process_wait(server, deadline_in(60)), 0);
+    assert_int_equal(result.status, 1);
+    assert_contains(result.errors, "No space left on device");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +148,7 @@ int main(void)
         cmocka_unit_test(unread_input_holds_up_neither_output_nor_a_signals_status),
         cmocka_unit_test(the_process_ends_when_the_near_end_goes),
         cmocka_unit_test(a_far_end_that_breaks_the_protocol_is_lost),
+        cmocka_unit_test(output_that_cannot_be_written_is_no_success),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
