@@ -138,10 +138,13 @@ void log_add_lines(struct log *log, char *text, bool newest_first)
 {
     while (text && !newest_first)
         add_line(log, strsep(&text, "\n"));
-    for (char *end; text && (end = strrchr(text, '\n')); *end = '\0')
+    if (!text)
+        return;
+    /* strrchr would read all of the text again for each line. */
+    for (char *end = text + strlen(text); (end = memrchr(text, '\n', (size_t)(end - text)));
+         *end = '\0')
         add_line(log, end + 1);
-    if (text)
-        add_line(log, text);
+    add_line(log, text);
 }
 
 #define ORDER(member) ((left->member > right->member) - (left->member < right->member))
