@@ -12,6 +12,8 @@ fail() {
 }
 is_there() { case $1 in */. | */..) false ;; *) [ -e "$1" ] || [ -L "$1" ] ;; esac; }
 is_folder() { [ -d "$1" ] && [ ! -L "$1" ]; }
+# shellcheck disable=SC3013 # dash and bash have -ef
+is_own_stream() { [ "$1" -ef /dev/stdin ] || [ "$1" -ef /dev/stdout ] || [ "$1" -ef /dev/stderr ]; }
 
 extract() (
     cd "$draft" || exit
@@ -19,12 +21,14 @@ extract() (
     else set -- --same-owner --same-permissions --numeric-owner; fi
     # The draft is its own top folder, which must stay closed while it is filled.
     tar -x -i -f - "$@" --no-overwrite-dir --warning=no-timestamp || exit
+    # Only root's tar makes devices.
+    [ -n "$owners" ] || [ "$(id -u)" = 0 ] || exit 0
     case $owners in
-    untrusted)
+    '' | untrusted)
         find . \( -type b -o -type c \) -printf 'left out the device %P\n' -delete &&
             find . -type f -perm /6000 -printf 'took the set-ID bits from %P\n' -exec chmod ug-s {} +
         ;;
-    '' | 0:*) ;;
+    0:*) ;;
     *) chown -hR --from="${owners%:*}" 0 . && chown -hR --from=":${owners#*:}" :0 . ;;
     esac
 )
@@ -32,6 +36,8 @@ extract() (
 # Moving keeps owners, and leaves a folder that exists as it is.
 merge_by_moving() (
     if ! is_folder "$1" || [ ! -d "$2" ]; then exec mv -fT "$1" "$2"; fi
+    # An earlier copy from the guest may have put the link there, and it may lead anywhere.
+    if [ "$owners" = untrusted ] && [ -L "$2" ]; then fail "$2 is a link, and no folder"; fi
     for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
         if is_there "$entry"; then merge_by_moving "$entry" "$2/${entry##*/}" || exit; fi
     done
@@ -50,6 +56,10 @@ put() {
 }
 
 case $to in /*) ;; *) to=./$to ;; esac
+# Root could move a file over /dev/null or /dev/stdout.
+if [ -e "$to" ] && [ ! -d "$to" ] && { [ ! -f "$to" ] || is_own_stream "$to"; }; then
+    fail "$to is no ordinary file; for a stream, use: vfloom ssh GUEST cat"
+fi
 if [ "$pattern" = . ] && [ ! -d "$to" ]; then mkdir "$to" || exit; fi
 bare=${to%"${to##*[!/]}"}
 if [ -d "$to" ]; then folder=$to; else folder=${bare%/*}; fi

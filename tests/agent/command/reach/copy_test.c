@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 static const struct node nodes[] = {{.name = "a"}, {.name = "b"}};
@@ -223,6 +224,47 @@ TEST(as_root_owners_and_modes_travel_both_ways_but_no_guests_set_id_bit)
     assert_holds("back/old", "old");
 }
 
+TEST(a_pipe_or_a_stream_is_not_replaced_by_a_file)
+{
+    struct stat status;
+
+    scratch_write("file", "new");
+    scratch_link("stdout", "/proc/self/fd/1");
+    assert_int_equal(mkfifo("pipe", 0600), 0);
+    assert_contains(SEND("pipe", "file"), "no ordinary file");
+    assert_contains(fetch(1, "file", "pipe"), "no ordinary file");
+    assert_contains(fetch(1, "file", "stdout"), "no ordinary file");
+    assert_true(lstat("pipe", &status) == 0 && S_ISFIFO(status.st_mode));
+    assert_true(lstat("stdout", &status) == 0 && S_ISLNK(status.st_mode));
+}
+
+TEST(no_device_is_copied_out_of_a_guest)
+{
+    scratch_write("tree/file", "kept");
+    if (mknod("tree/device", S_IFCHR | 0666, makedev(1, 3)) < 0) {
+        print_message("devices cannot be made here\n");
+        skip();
+    }
+    assert_contains(fetch(1, "tree", "back"), "left out the device tree/device");
+    assert_lists("back", "file");
+}
+
+TEST(a_link_from_an_earlier_copy_leads_no_later_one_elsewhere)
+{
+    scratch_folder("back/tree");
+    scratch_folder("elsewhere");
+    scratch_link("back/tree/results", "../../elsewhere");
+    scratch_write("tree/results/file", "new");
+    for (int as_root = 0; as_root < 2; as_root++) {
+        struct findings findings = {0};
+
+        copy_from_nodes(&(struct node){.name = "a", .as_root = as_root}, 1, "tree", "back", false,
+                        &findings);
+        assert_contains(complaint(&findings), "cannot write back");
+        assert_lists("elsewhere", "");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +276,9 @@ int main(void)
         SCRATCH_TEST(a_pattern_takes_what_matches_into_a_folder_for_each_node),
         SCRATCH_TEST(mistakes_are_named_and_overwrite_nothing),
         SCRATCH_TEST(as_root_owners_and_modes_travel_both_ways_but_no_guests_set_id_bit),
+        SCRATCH_TEST(a_pipe_or_a_stream_is_not_replaced_by_a_file),
+        SCRATCH_TEST(no_device_is_copied_out_of_a_guest),
+        SCRATCH_TEST(a_link_from_an_earlier_copy_leads_no_later_one_elsewhere),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
