@@ -170,15 +170,30 @@ static int sync_entry(const char *entry)
     return 0;
 }
 
-static int build_in(const char *work, const char *path, const struct cache_item *item,
-                    struct findings *findings)
+static int remove_kind(const char *root, const char *kind, const char *work,
+                       struct findings *findings)
+{
+    AUTO_STRINGS struct strings paths = {0};
+
+    list_entries(root, kind, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        if (remove_entry(paths.items[i], work, findings) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int build_in(const char *root, const char *work, const char *path,
+                    const struct cache_item *item, struct findings *findings)
 {
     AUTO_FREE char *entry = text_format("%s/entry", work);
     AUTO_FREE char *scratch = text_format("%s/scratch", work);
+    AUTO_FREE char *former = text_format("%s/former", work);
 
     if (mkdir(work, 0755) < 0 || mkdir(entry, 0755) < 0 || mkdir(scratch, 0755) < 0)
         return findings_errno(findings, NULL, "cannot create %s", work);
-    if (item->build(entry, scratch, item->context, findings) < 0)
+    if (item->build(entry, scratch, item->context, findings) < 0 ||
+        (item->renews && remove_kind(root, item->kind, former, findings) < 0))
         return -1;
     if (sync_entry(entry) < 0 || rename(entry, path) < 0)
         return findings_errno(findings, NULL, "cannot store %s", path);
@@ -197,12 +212,12 @@ static char *build_entry(const struct cache_item *item, struct findings *finding
     AUTO_FREE char *path = text_format("%s/%s", root, name);
     AUTO_FREE char *work = work_folder(root, item->kind);
 
-    if (file_exists(path))
+    if (!item->renews && file_exists(path))
         return TAKE(path);
     if (remove_work(work, findings) < 0)
         return NULL;
 
-    int status = build_in(work, path, item, findings);
+    int status = build_in(root, work, path, item, findings);
 
     if (remove_work(work, findings) < 0 || status < 0)
         return NULL;
@@ -212,7 +227,7 @@ static char *build_entry(const struct cache_item *item, struct findings *finding
 
 char *cache_ensure(const struct cache_item *item, struct findings *findings)
 {
-    char *path = cache_find(item);
+    char *path = item->renews ? NULL : cache_find(item);
 
     if (path)
         return path;
@@ -230,18 +245,13 @@ int cache_forget(const char *kind, struct findings *findings)
 {
     AUTO_FREE char *root = writable_root(findings);
     AUTO_CLOSE int lock = root ? lock_kind(root, kind, findings) : -1;
-    AUTO_STRINGS struct strings paths = {0};
 
     if (lock < 0)
         return -1;
 
     AUTO_FREE char *work = work_folder(root, kind);
-    int status = remove_work(work, findings);
 
-    list_entries(root, kind, &paths);
-    for (size_t i = 0; status == 0 && i < paths.count; i++)
-        status = remove_entry(paths.items[i], work, findings);
-    return status;
+    return remove_work(work, findings) < 0 ? -1 : remove_kind(root, kind, work, findings);
 }
 
 int cache_record_digest(const char *entry, const char *name, struct findings *findings)

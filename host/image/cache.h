@@ -15,6 +15,8 @@ struct cache_item {
     const char *root_command;
     /* How many entries of the kind outlive their last use; 0 for the usual few. */
     unsigned kept;
+    /* Build it even if it is there. Only a build that succeeds replaces the kind's entries. */
+    bool renews;
     /* Fills the empty `entry`. `scratch` is a private folder on the same file system. Returns -1
      * after adding a finding. */
     int (*build)(const char *entry, const char *scratch, void *context, struct findings *findings);

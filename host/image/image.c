@@ -193,10 +193,11 @@ char *image_ensure_hypervisor(struct findings *findings)
     return cache_ensure(&item, findings);
 }
 
-int image_forget_all(struct findings *findings)
+int image_refresh(struct findings *findings)
 {
-    if (cache_forget("hypervisor", findings) < 0 || cache_forget("appliance", findings) < 0 ||
-        cache_forget(EXTENDED, findings) < 0)
+    /* First, so that a machine without a mirror or mmdebstrap keeps the images that it has. */
+    if (recipe_renew_base(findings) < 0 || cache_forget("hypervisor", findings) < 0 ||
+        cache_forget("appliance", findings) < 0)
         return -1;
-    return cache_forget("base", findings);
+    return cache_forget(EXTENDED, findings);
 }

@@ -26,5 +26,5 @@ char *image_ensure_hypervisor(struct findings *findings);
 
 bool image_appliance_is_cached(const struct strings *packages);
 
-/* Empties the cache of images, so that the next ones get Debian's latest packages. */
-int image_forget_all(struct findings *findings);
+/* Fetches Debian's latest packages for the base, and then drops the images of the old one. */
+int image_refresh(struct findings *findings);

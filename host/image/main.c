@@ -72,10 +72,10 @@ static void ensure_guest_files(const struct strings *packages, struct built_imag
         describe_file(&result->tools, tools, TOOLS_FILE, findings);
 }
 
-static void forget_images(struct findings *findings)
+static void refresh_images(struct findings *findings)
 {
     if (geteuid() == 0)
-        image_forget_all(findings);
+        image_refresh(findings);
     else
         finding_fix(findings_error(findings, FINDING_IMAGE_BUILD_FAILED, NULL,
                                    "only root can build images"),
@@ -104,7 +104,7 @@ static int build(int argc, char **argv)
 
     parse(&usage, &packages, argc, argv);
     if (refresh)
-        forget_images(&findings);
+        refresh_images(&findings);
     if (!no_lab && !findings_failed(&findings))
         free(image_ensure_hypervisor(&findings));
     if (!findings_failed(&findings))

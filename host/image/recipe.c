@@ -132,7 +132,7 @@ static int build_base(const char *entry, const char *scratch, void *context,
     return step_run("installing Debian", strings_vector(&command), findings);
 }
 
-static char *ensure_base(struct findings *findings)
+static char *ensure_base(bool renews, struct findings *findings)
 {
     struct digest digest = digest_start();
 
@@ -142,16 +142,24 @@ static char *ensure_base(struct findings *findings)
     struct cache_item item = {.kind = "base",
                               .key = digest_finish(&digest),
                               .root_command = RECIPE_BUILD_COMMAND,
+                              .renews = renews,
                               .build = build_base};
 
     return cache_ensure(&item, findings);
+}
+
+int recipe_renew_base(struct findings *findings)
+{
+    AUTO_FREE char *base = ensure_base(true, findings);
+
+    return base ? 0 : -1;
 }
 
 int recipe_install(const char *recipe, const struct strings *extras, const char *tree,
                    struct findings *findings)
 {
     AUTO_FREE char *packages = read_packages(recipe, findings);
-    AUTO_FREE char *base = packages ? ensure_base(findings) : NULL;
+    AUTO_FREE char *base = packages ? ensure_base(false, findings) : NULL;
 
     if (!base)
         return -1;

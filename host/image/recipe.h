@@ -15,3 +15,6 @@ int recipe_digest(const char *recipe, const struct strings *extras, struct diges
 /* Installs Debian into the new folder `tree`. Needs root. */
 int recipe_install(const char *recipe, const struct strings *extras, const char *tree,
                    struct findings *findings);
+
+/* Installs "base" again, from Debian's latest packages. Needs root. Returns -1 with a finding. */
+int recipe_renew_base(struct findings *findings);

@@ -119,6 +119,23 @@ TEST(entries_in_recent_use_outlast_the_limit)
     assert_true(is_cached("a"));
 }
 
+TEST(only_a_renewal_that_succeeds_replaces_the_entries)
+{
+    AUTO_FINDINGS struct findings findings = {0};
+    struct builder builder = {.fails = true};
+    struct cache_item item = item_for("key", &builder);
+
+    item.renews = true;
+    free(ensure("key", &(struct builder){0}));
+    free(ensure("other", &(struct builder){0}));
+    assert_null(cache_ensure(&item, &findings));
+    assert_true(is_cached("key") && is_cached("other"));
+    builder.fails = false;
+    free(cache_ensure(&item, &findings));
+    assert_int_equal(builder.runs, 2);
+    assert_true(is_cached("key") && !is_cached("other"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +144,7 @@ int main(void)
         SCRATCH_TEST(what_a_killed_build_left_is_not_used),
         SCRATCH_TEST(only_the_least_recently_used_are_dropped),
         SCRATCH_TEST(entries_in_recent_use_outlast_the_limit),
+        SCRATCH_TEST(only_a_renewal_that_succeeds_replaces_the_entries),
     };
 
     setenv("VFLOOM_CACHE", "cache", 1);

@@ -47,3 +47,12 @@ as_ordinary_user() {
     jq -e 'keys == ["tools"]' <<<"$output"
     unsquashfs -cat "$(jq -r .tools.path <<<"$output")" bin/vfloom | cmp - "$VFLOOM_PREFIX/bin/vfloom"
 }
+
+@test "a refresh that cannot install Debian keeps the images" {
+    [ "$EUID" = 0 ] || skip "only root builds images"
+    mkdir -p "$BATS_TEST_TMPDIR/bin" "$VFLOOM_CACHE"/{base,appliance}-0123456789abcdef
+    ln -s /bin/false "$BATS_TEST_TMPDIR/bin/mmdebstrap"
+    PATH=$BATS_TEST_TMPDIR/bin:$PATH run -1 vfloom image build --refresh
+    [[ $output = *image-build-failed* ]]
+    ls -d "$VFLOOM_CACHE"/{base,appliance}-0123456789abcdef
+}
