@@ -102,6 +102,13 @@ static int power_command(enum action action, const char *summary, int argc, char
                 .needs_images = action != ACTION_STOP, .consent.expects_interruptions = true);
     AUTO_FREE char *command = text_format("vfloom %s", action_names[action]);
     AUTO_FREE char *example = text_format("%s 'vcn[01-04]'", command);
+    const struct option_spec force = FORCE_OPTION(request, "Even while jobs run in them");
+    struct option_spec boot = BOOT_OPTION(request);
+
+    /* stop boots nothing, but scripts may pass what the first release's manual showed. */
+    if (action == ACTION_STOP)
+        boot.help = NULL;
+
     const struct usage usage = {
         .command = command,
         .operands = "[GUESTS...]",
@@ -111,9 +118,8 @@ static int power_command(enum action action, const char *summary, int argc, char
             (const struct option_spec[]){
                 COMMON_OPTIONS(request),
                 YES_OPTION(request),
-                FORCE_OPTION(request,
-                             action == ACTION_REBUILD ? "Even while jobs run in them" : NULL),
-                BOOT_OPTION(request),
+                boot,
+                action == ACTION_REBUILD ? force : (struct option_spec){0},
                 {0},
             },
     };

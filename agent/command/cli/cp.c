@@ -65,6 +65,10 @@ int command_cp(int argc, char **argv)
     if (count < 2 || in_guests != 1 || (!sends && count != 2))
         usage_error(usage.command, "either the destination or the only source must be GUESTS:PATH; "
                                    "write ./ before a local name that has a colon");
+    for (int i = 0; i < count; i++) {
+        if (!*argv[i])
+            usage_error(usage.command, "a local name is empty; write . for this folder");
+    }
     resolve_operand(path, sends ? destination : argv[0], as_root, &target, &findings);
     if (target.count && sends)
         copy_to_nodes(&(struct strings){argv, (size_t)count - 1}, target.nodes, target.count,

@@ -4,6 +4,7 @@
 #include "agent/command/cli/commands.h"
 #include "agent/command/cli/common_options.h"
 #include "agent/shared/base/address.h"
+#include "agent/shared/base/deadline.h"
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/text.h"
 #include "agent/shared/base/utf8.h"
@@ -19,17 +20,21 @@
 #include <unistd.h>
 
 enum {
-    FILE_LIMIT = 256 << 20
+    FILE_LIMIT = 256 << 20,
+    LOCK_SECONDS = 10,
 };
 
 /* The file itself is replaced, so its folder carries the lock. */
 static int lock_folder_of(const char *path)
 {
+    struct deadline deadline = deadline_in(LOCK_SECONDS);
     AUTO_FREE char *copy = xstrdup(path);
     int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    if (folder >= 0 && flock(folder, LOCK_EX) < 0)
-        close_descriptor(&folder);
+    while (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || !deadline_pause(deadline, 0.02))
+            close_descriptor(&folder);
+    }
     return folder;
 }
 
@@ -40,6 +45,15 @@ static bool merge_into(const struct description *description, const char *named,
     AUTO_FREE char *resolved = realpath(named, NULL);
     const char *path = resolved ? resolved : named;
     AUTO_CLOSE int lock = lock_folder_of(path);
+
+    if (lock < 0 && errno == EWOULDBLOCK) {
+        finding_fix(findings_error(findings, FINDING_SYSTEM_ERROR, NULL,
+                                   "cannot lock the folder of %s: another process held it for %d s",
+                                   named, LOCK_SECONDS),
+                    "find that process with lslocks, and run the command again when it has ended");
+        return false;
+    }
+
     struct stat status = {.st_mode = 0644, .st_uid = geteuid(), .st_gid = getegid()};
     size_t size = 0;
     AUTO_FREE char *text = lock < 0 ? NULL : file_read(path, FILE_LIMIT, &size);

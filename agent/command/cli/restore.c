@@ -189,6 +189,8 @@ int command_restore(int argc, char **argv)
 
     if (!count)
         usage_error(usage.command, "name the folder of backups");
+    if (restoring.lists && restoring.only_verifies)
+        usage_error(usage.command, "choose one of --list and --verify");
     if ((restoring.lists || restoring.only_verifies) && (count > 1 || restoring.restoration.home))
         usage_error(usage.command, "--list and --verify take neither guests nor --home");
     AUTO_FREE char *guests = request->guests =
