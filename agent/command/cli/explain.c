@@ -42,7 +42,7 @@ int command_explain(int argc, char **argv)
         .command = "vfloom explain",
         .operands = "FILE|-",
         .summary =
-            "Names the cause of a failure in the output of an MPI job, Slurm, QEMU, libvirt,\n"
+            "Names the cause of a failure in the output of an MPI job, Slurm, QEMU, libvirt, "
             "the kernel or ibv_devinfo, with its fix. - reads standard input.",
         .example = "mpirun -n 64 ./app 2>&1 | vfloom explain -",
         .options =

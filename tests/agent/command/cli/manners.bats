@@ -82,3 +82,10 @@ on_terminal() { script -qc "$*" /dev/null </dev/null || true; }
     [ ${#files[@]} -gt 0 ]
     for file in "${files[@]}"; do grep -H stream_takes_colour "$file"; done
 }
+
+@test "each has a summary of one line, which its manual page is named from" {
+    for command in "${commands[@]}"; do
+        echo "$command"
+        [ -z "$($command --help | sed -n 4p)" ]
+    done
+}
