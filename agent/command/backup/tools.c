@@ -1,16 +1,13 @@
 #include "agent/command/backup/tools.h"
 
 #include "agent/shared/base/process.h"
+#include "agent/shared/base/sha256.h"
 #include "agent/shared/base/text.h"
 #include "agent/shared/finding/json.h"
 #include "agent/shared/record/record.h"
 
 #include <fcntl.h>
 #include <unistd.h>
-
-enum {
-    SHA256_DIGITS = 64
-};
 
 /* Returns what it printed, or NULL. It takes as long as the files are large, and Ctrl-C reaches it.
  */

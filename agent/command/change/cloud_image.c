@@ -6,6 +6,7 @@
 #include "agent/shared/base/prefix.h"
 #include "agent/shared/base/process.h"
 #include "agent/shared/base/progress.h"
+#include "agent/shared/base/sha256.h"
 #include "agent/shared/base/text.h"
 
 #include <errno.h>
@@ -15,7 +16,6 @@
 
 enum {
     TOOL_SECONDS = 3600,
-    SHA256_DIGITS = 64,
     SECTOR = 512,
     STATUS_ONLY_LEAKS = 3, /* of qemu-img check */
 };

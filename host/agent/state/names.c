@@ -1,12 +1,12 @@
 #include "host/agent/state/names.h"
 
+#include "agent/shared/base/sha256.h"
 #include "agent/shared/rdma/rails.h"
 
 #include <ctype.h>
 
 enum {
     LONGEST_NAME = 100,
-    SHA256_DIGITS = 64,
 };
 
 bool name_is_safe(const char *name)
