@@ -83,7 +83,7 @@ struct scan {
     char *open_block; /* its cluster's name */
     size_t line;
     bool has_rule; /* of the site's own, outside the blocks */
-    const char *own_start, *own_end;
+    const char *first_block, *own_start, *own_end;
 };
 
 static int compare_guids(const void *left_at, const void *right_at)
@@ -150,6 +150,7 @@ static int scan_line(struct scan *scan, const char *start, const char *end, bool
         if (scan->open_block)
             return refuse_marks(scan, "a block begins inside another");
         scan->open_block = xstrdup(line + strlen(BEGIN_MARK));
+        scan->first_block = scan->first_block ? scan->first_block : start;
         if (text_equal(scan->open_block, own) && scan->own_start)
             return refuse_marks(scan, "the cluster has a second block");
         if (text_equal(scan->open_block, own))
@@ -213,10 +214,13 @@ char *partitions_merge(const struct description *description, const char *path, 
     if (remove && !scan.own_start)
         return xstrdup(saved);
     const char *rule = remove || scan.has_rule ? "" : OPEN_DEFAULT_RULE;
+    AUTO_FREE char *before =
+        scan.own_start
+            ? xstrndup(text, (size_t)(scan.own_start - text))
+            : text_format("%s%s", text, !*text || text_ends_with(text, "\n") ? "" : "\n");
+    /* Below another cluster's block, the rule would make its guests full members again. */
+    size_t top = scan.first_block ? (size_t)(scan.first_block - text) : strlen(before);
 
-    if (scan.own_start)
-        return text_format("%.*s%s%s%s", (int)(scan.own_start - text), text, rule, block,
-                           scan.own_end);
-    return text_format("%s%s%s%s", text, !*text || text_ends_with(text, "\n") ? "" : "\n", rule,
-                       block);
+    return text_format("%.*s%s%s%s%s", (int)top, before, rule, before + top, block,
+                       scan.own_start ? scan.own_end : "");
 }

@@ -58,6 +58,13 @@ setup() {
     diff conf <(printf '# the site\r\nDefault=0x7fff, ipoib : ALL=full ;\n' && vfloom partitions -f a.yaml)
 }
 
+@test "that rule goes above the other clusters' blocks, which it would override" {
+    describe b 0x0011
+    vfloom partitions -f a.yaml >conf
+    vfloom partitions -f b.yaml --merge conf
+    diff conf <(echo 'Default=0x7fff, ipoib : ALL=full ;' && vfloom partitions -f a.yaml && vfloom partitions -f b.yaml)
+}
+
 @test "another cluster's P_Key or GUID is refused, also in a file with CRLF" {
     vfloom partitions -f a.yaml --merge conf
     sed -i 's/$/\r/' conf
