@@ -300,7 +300,7 @@ static void interrupt_all(const struct plan *plan, struct change *change)
 
         if (!guest)
             continue;
-        change->interrupts |= guest->state.running;
+        change->interrupts |= guest->state.running || guest->state.has_memory;
         guest_list_work(guest, &jobs);
         for (size_t j = 0; j < jobs.count; j++)
             strings_addf(&change->jobs, "%s: %s", guest->spec.name, jobs.items[j]);

@@ -36,7 +36,7 @@ static void refuse_unsettled(const struct site *site, const struct restoration *
 
             if (guest_is_moving(guest))
                 readiness_report_move(guest->spec.name, findings);
-            else if (guest->vacated && (restoration->home || restoration->creates))
+            else if (guest->state.has_memory && (restoration->home || restoration->creates))
                 finding_fix(findings_error(findings, FINDING_CHANGE_IMPOSSIBLE, guest->spec.name,
                                            "it is suspended"),
                             "run vfloom resume, and restore then");

@@ -187,6 +187,20 @@ TEST(an_existing_cluster_gets_the_tunnel_once_all_its_guests_can)
     assert_changes(&fake, yaml, "reconfigure a@hv1, reconfigure b@hv2, serve-home @hv1!");
 }
 
+TEST(jobs_in_saved_memory_lose_their_home_only_with_consent)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, "name: c\nguests: [{names: a}]\nhome: {size: 1GiB}");
+    plan_suspend(&fake.site, false, &fake.plan, &fake.findings);
+    fake_apply(&fake);
+    strings_add(&fake_record(&fake, "a")->state.run.jobs, "solver, of ada");
+    fake_up_changes(&fake, "name: c\nguests: [{names: a}]\nhome: {size: 2GiB}");
+    assert_contains(fake_consent(&fake, (struct consent){0}), "change-declined");
+    fake_up_changes(&fake, "name: c\nguests: [{names: a}]\nhome: {shared: false}");
+    assert_contains(fake_consent(&fake, (struct consent){0}), "change-declined");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_sparse_home_is_never_refused_and_is_reserved_once_there_is_room),
         cmocka_unit_test(the_tunnel_is_the_default_wherever_the_network_is_shared),
         cmocka_unit_test(an_existing_cluster_gets_the_tunnel_once_all_its_guests_can),
+        cmocka_unit_test(jobs_in_saved_memory_lose_their_home_only_with_consent),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

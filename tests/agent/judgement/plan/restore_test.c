@@ -178,6 +178,25 @@ TEST(a_thousand_hosts_get_their_guests_back)
     assert_int_equal(fake.plan.guests[7999].spec.address, fake_record(&old, "g8000")->spec.address);
 }
 
+TEST(only_saved_memory_keeps_a_cluster_that_was_suspended_from_a_restore)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, ON("hv1", "a") "home: {size: 1GiB}");
+    AUTO_RECORD(backup_manifest) backup = back_up(&fake);
+
+    plan_suspend(&fake.site, false, &fake.plan, &fake.findings);
+    fake_apply(&fake);
+    assert_contains(restore(&fake, &backup, 0, false), "a: it is suspended");
+    fake_record(&fake, "a")->vacated = false;
+    assert_contains(restore(&fake, &backup, -1, true), "a: it is suspended");
+    fake_record(&fake, "a")->vacated = true;
+    fake_plan_power(&fake, ACTION_STOP, "a");
+    fake_apply(&fake);
+    assert_string_equal(restore(&fake, &backup, 0, false), "restore a@hv1!!");
+    assert_string_equal(restore(&fake, &backup, -1, true), "restore-home @hv1!!");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +208,7 @@ int main(void)
         cmocka_unit_test(lost_disks_are_restored_along_with_what_has_to_be_made_anew),
         cmocka_unit_test(a_former_address_that_another_guest_has_is_not_taken_back),
         cmocka_unit_test(a_thousand_hosts_get_their_guests_back),
+        cmocka_unit_test(only_saved_memory_keeps_a_cluster_that_was_suspended_from_a_restore),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
