@@ -68,9 +68,9 @@ static void refuse_shared_tenancy(struct ledger *ledger, const struct site_host 
                        "cluster %s holds VLAN %u", other->name, other->vlan);
 }
 
-/* Enters another cluster, or this one's orphans. */
+/* Enters another cluster, or this one's orphans, except those that are `removed`. */
 static void enter_cluster(struct ledger *ledger, const struct site_host *host,
-                          const struct cluster_record *cluster)
+                          const struct cluster_record *cluster, const struct strings *removed)
 {
     const struct cluster_spec *settings = &ledger->plan->settings;
     bool same_network = share_a_network(settings, &cluster->spec);
@@ -79,6 +79,9 @@ static void enter_cluster(struct ledger *ledger, const struct site_host *host,
         refuse_shared_tenancy(ledger, host, &cluster->spec);
     for (size_t i = 0; i < cluster->guest_count; i++) {
         const struct guest_spec *guest = &cluster->guests[i].spec;
+
+        if (strings_contain(removed, guest->name))
+            continue;
         AUTO_FREE char *holder = text_format("guest %s of cluster %s on %s", guest->name,
                                              cluster->spec.name, host->name);
 
@@ -117,15 +120,16 @@ static void enter_others(struct ledger *ledger)
     for (size_t i = 0; i < site->host_count; i++) {
         const struct site_host *host = &site->hosts[i];
         const struct inventory *inventory = &host->inventory;
-        bool keeps_orphans = !host->described && !ledger->plan->hosts[i].order.remove.count;
-        const struct cluster_record *own = keeps_orphans ? NULL : site_cluster(site, host);
+        const struct cluster_record *own = site_cluster(site, host);
 
         enter_homes(ledger, host);
         for (size_t j = 0; j < inventory->adapter_count; j++)
             enter_adapter(ledger, host, &inventory->adapters[j]);
         for (size_t j = 0; j < inventory->cluster_count; j++) {
             if (&inventory->clusters[j] != own)
-                enter_cluster(ledger, host, &inventory->clusters[j]);
+                enter_cluster(ledger, host, &inventory->clusters[j], &(struct strings){0});
+            else if (!host->described)
+                enter_cluster(ledger, host, own, &ledger->plan->hosts[i].order.remove);
         }
     }
 }

@@ -428,6 +428,17 @@ TEST(a_guest_whose_removal_failed_keeps_its_disk_wherever_the_description_wants_
     assert_string_equal(fake_up_changes(&fake, tied), "move a@hv1");
 }
 
+TEST(an_orphan_keeps_its_address_while_a_spare_copy_beside_it_is_discarded)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    cut_move_short(&fake);
+    assert_contains(
+        fake_up_changes(&fake, "name: c\nhosts: [{names: hv2}]\nguests: [{names: [a, b, new]}]"),
+        "tidy a@hv1");
+    assert_int_not_equal(fake.plan.guests[2].spec.address, fake_record(&fake, "d")->spec.address);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -453,6 +464,7 @@ int main(void)
         cmocka_unit_test(a_move_records_no_edit_of_the_fabric_for_guests_that_are_off),
         cmocka_unit_test(
             a_guest_whose_removal_failed_keeps_its_disk_wherever_the_description_wants_it),
+        cmocka_unit_test(an_orphan_keeps_its_address_while_a_spare_copy_beside_it_is_discarded),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
