@@ -11,10 +11,10 @@
  *            there is none, and otherwise while the guest is released.
  * holders    Replies with `holders`, and changes nothing.
  * release    Pauses the jobs, and replies once the VFs can be unplugged and the guest saved. It
- * fails if there are holders, unless `force` lets it end them. After a failure, the jobs carry on.
- * With `progress`, replies that have only `waiting` come first. regain     Lets the jobs carry on,
- * once the VFs are back and `configure` has succeeded. It does nothing unless the guest is
- * released.
+ *            fails if there are holders, unless `force` lets it end them. After a failure, the jobs
+ *            carry on. With `progress`, replies that have only `waiting` come first.
+ * regain     Lets the jobs carry on, once the VFs are back and `configure` has succeeded. It does
+ *            nothing unless the guest is released.
  *
  * `release` and `regain` may be repeated, and each runs to its end even if the connection is lost.
  */
