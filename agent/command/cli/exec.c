@@ -72,6 +72,9 @@ int command_exec(int argc, char **argv)
         usage_error(usage.command, "name a command to run");
     if (fold && no_fold)
         usage_error(usage.command, "--fold and --no-fold contradict each other");
+    /* Typed in the wrong folder, a command that was meant for guests must not run here. */
+    if (!where.hosts && !where.file)
+        where.file = DESCRIPTION_DEFAULT_PATH;
     target_resolve(&where, &target, &findings);
     if (as_root && target.count && !target.description)
         usage_error(usage.command, "--root is for a cluster's guests; elsewhere, use sudo");

@@ -30,8 +30,13 @@ on_two() { vfloom exec --hosts 'node[1-2]' --ssh-config "$SSH_CONFIG" "$@"; }
     [[ $output == *"[command-failed] node1, node2: the command ended with status 255"* ]]
 }
 
+@test "without a description or --hosts, nothing runs on this machine" {
+    run -2 vfloom exec -- touch ran
+    [[ $output == *cluster.yaml* && ! -e ran ]]
+}
+
 @test "--timeout ends the command" {
-    run -1 vfloom exec --timeout 1 -- sh -c 'echo $$ >pid; exec sleep 60'
+    run -1 vfloom exec --hosts localhost --timeout 1 -- sh -c 'echo $$ >pid; exec sleep 60'
     [[ $output == *"did not end in time"* ]]
     run ! kill -0 "$(cat pid)"
 }
@@ -50,5 +55,5 @@ on_two() { vfloom exec --hosts 'node[1-2]' --ssh-config "$SSH_CONFIG" "$@"; }
 
 @test "a command is needed, and --root is only for guests" {
     run -2 vfloom exec
-    run -2 vfloom exec --root -- id
+    run -2 vfloom exec --hosts localhost --root -- id
 }
