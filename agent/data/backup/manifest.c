@@ -1,10 +1,7 @@
 #include "agent/data/backup/manifest.h"
 
+#include "agent/shared/base/sha256.h"
 #include "agent/shared/base/text.h"
-
-enum {
-    SHA256_DIGITS = 64
-};
 
 #define RECORD struct backup_volume
 static RECORD_TYPE(backup_volume_type, FIELD(BYTES, bytes), FIELD(BYTES, used_bytes),
