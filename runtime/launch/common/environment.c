@@ -2,6 +2,7 @@
 
 #include "agent/shared/base/text.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char **find(const struct strings *environment, const char *name, size_t length)
@@ -58,12 +59,13 @@ void environment_prepend(struct strings *environment, const char *name, const ch
 void environment_search(const char *search_path, char **program)
 {
     AUTO_STRINGS struct strings folders = {0};
+    struct stat status;
 
     strings_split(&folders, search_path, ":");
     for (size_t i = 0; !strchr(*program, '/') && i < folders.count; i++) {
         AUTO_FREE char *path = text_format("%s/%s", folders.items[i], *program);
 
-        if (access(path, X_OK) == 0) {
+        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && access(path, X_OK) == 0) {
             free(*program);
             *program = TAKE(path);
         }

@@ -4,6 +4,7 @@
 #include "runtime/launch/common/buffer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,7 +30,7 @@ struct console {
     struct output_plan plan;
     bool spares_output, streams_meet;
     struct open_line lines[2];
-    struct open_line *file_lines; /* one for each of the plan's descriptors */
+    struct open_line *file_lines; /* one for each of the plan's files */
     pthread_t thread;
 
     pthread_mutex_t lock;
@@ -78,6 +79,17 @@ static int write_lines(const struct console *console, const struct piece *piece,
     return io_write_all(fd, text.bytes, text.size, DEADLINE_NEVER) < 0 ? errno : 0;
 }
 
+static int write_to_file(struct console *console, const struct piece *piece, const char *label,
+                         size_t index)
+{
+    const struct output_file *file = &console->plan.files[index];
+    AUTO_CLOSE int opened =
+        file->fd < 0 ? open(file->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
+    int fd = file->fd < 0 ? opened : file->fd;
+
+    return fd < 0 ? errno : write_lines(console, piece, label, fd, &console->file_lines[index]);
+}
+
 static int write_piece(struct console *console, const struct piece *piece)
 {
     const struct output_plan *plan = &console->plan;
@@ -85,9 +97,7 @@ static int write_piece(struct console *console, const struct piece *piece)
         piece->rank < plan->rank_count ? plan->ranks[piece->rank] : (struct rank_output){0};
     size_t file = output.files[piece->fd == STDERR_FILENO];
     int fd = console->spares_output ? STDERR_FILENO : piece->fd;
-    int error = file ? write_lines(console, piece, output.label, plan->descriptors[file - 1],
-                                   &console->file_lines[file - 1])
-                     : 0;
+    int error = file ? write_to_file(console, piece, output.label, file - 1) : 0;
 
     if (error || (file && !plan->copies))
         return error;
@@ -140,7 +150,7 @@ struct console *console_start(struct output_plan *plan, bool spares_output,
 
     *console = (struct console){
         .plan = *plan, .spares_output = spares_output, .wake = wake, .context = context};
-    console->file_lines = xcalloc(plan->descriptor_count, sizeof *console->file_lines);
+    console->file_lines = xcalloc(plan->file_count, sizeof *console->file_lines);
     *plan = (struct output_plan){0};
     console->streams_meet = fstat(STDOUT_FILENO, &output) == 0 &&
                             fstat(STDERR_FILENO, &errors) == 0 && output.st_dev == errors.st_dev &&

@@ -301,10 +301,13 @@ static char *set_profile(struct request *request, const char *value)
 static char *report_pid(struct request *request, const char *value)
 {
     AUTO_FREE char *line = text_format("%d\n", getpid());
+    int stream = text_equal(value, "-")   ? STDOUT_FILENO
+                 : text_equal(value, "+") ? STDERR_FILENO
+                                          : output_own_stream(value);
 
     (void)request;
-    if (text_equal(value, "-") || text_equal(value, "+"))
-        dprintf(*value == '-' ? STDOUT_FILENO : STDERR_FILENO, "%s", line);
+    if (stream >= 0)
+        dprintf(stream, "%s", line);
     else if (file_deliver(value, line, strlen(line), 0644) < 0)
         return text_format("cannot write %s: %s", value, strerror(errno));
     return NULL;

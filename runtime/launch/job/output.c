@@ -3,11 +3,13 @@
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/map.h"
 #include "agent/shared/base/text.h"
+#include "runtime/launch/common/limits.h"
 #include "runtime/launch/job/layout.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *expand(const char *pattern, const struct layout *layout, unsigned rank)
@@ -31,6 +33,36 @@ static char *expand(const char *pattern, const struct layout *layout, unsigned r
     return strings_join(&pieces, "");
 }
 
+int output_own_stream(const char *path)
+{
+    struct stat named, own;
+
+    if (stat(path, &named) < 0 || !(S_ISREG(named.st_mode) || S_ISSOCK(named.st_mode)))
+        return -1;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fstat(fd, &own) == 0 && own.st_dev == named.st_dev && own.st_ino == named.st_ino)
+            return fd;
+    }
+    return -1;
+}
+
+int output_open(const char *path)
+{
+    int own = output_own_stream(path);
+
+    return own >= 0 ? fcntl(own, F_DUPFD_CLOEXEC, 0)
+                    : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+}
+
+/* The nodes' connections need descriptors too. A pipe's reader would take a close for the end. */
+static bool stays_open(const struct output_plan *plan, const char *path, int fd)
+{
+    struct stat status;
+
+    return plan->file_count < limits_raise_open_files() / 4 || fstat(fd, &status) < 0 ||
+           !S_ISREG(status.st_mode) || output_own_stream(path) >= 0;
+}
+
 /* Ranks whose patterns give one name share the file. Returns 0 after adding a finding. */
 static size_t open_file(struct output_plan *plan, struct map *opened, const char *path,
                         struct findings *findings)
@@ -40,9 +72,7 @@ static size_t open_file(struct output_plan *plan, struct map *opened, const char
 
     if (file->number)
         return file->number;
-    int fd = folder_make(dirname(folder), 0777) < 0
-                 ? -1
-                 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int fd = folder_make(dirname(folder), 0777) < 0 ? -1 : output_open(path);
 
     if (fd < 0) {
         finding_fix(findings_error(findings, FINDING_JOB_INVALID, NULL,
@@ -51,8 +81,10 @@ static size_t open_file(struct output_plan *plan, struct map *opened, const char
                     "name a place that you can write to on the launcher's machine");
         return 0;
     }
-    *APPEND(plan->descriptors, plan->descriptor_count) = fd;
-    return file->number = plan->descriptor_count;
+    if (!stays_open(plan, path, fd))
+        close_descriptor(&fd);
+    *APPEND(plan->files, plan->file_count) = (struct output_file){xstrdup(path), fd};
+    return file->number = plan->file_count;
 }
 
 int output_plan_make(struct output_plan *plan, const struct output_style *style,
@@ -81,9 +113,11 @@ void output_plan_clear(struct output_plan *plan)
 {
     for (size_t i = 0; i < plan->rank_count; i++)
         free(plan->ranks[i].label);
-    for (size_t i = 0; i < plan->descriptor_count; i++)
-        close(plan->descriptors[i]);
+    for (size_t i = 0; i < plan->file_count; i++) {
+        free(plan->files[i].path);
+        close_descriptor(&plan->files[i].fd);
+    }
     free(plan->ranks);
-    free(plan->descriptors);
+    free(plan->files);
     *plan = (struct output_plan){0};
 }

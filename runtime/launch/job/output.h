@@ -14,14 +14,19 @@ struct output_style {
 
 struct rank_output {
     char *label;     /* NULL for none */
-    size_t files[2]; /* 0 for none, or else 1 more than an index of descriptors */
+    size_t files[2]; /* 0 for none, or else 1 more than an index of the plan's files */
+};
+
+struct output_file {
+    char *path;
+    int fd; /* -1 if it is opened for each write */
 };
 
 struct output_plan {
     struct rank_output *ranks; /* none if the style has no pattern */
     size_t rank_count;
-    int *descriptors;
-    size_t descriptor_count;
+    struct output_file *files;
+    size_t file_count;
     bool copies, has_times;
 };
 
@@ -31,3 +36,9 @@ struct layout;
 int output_plan_make(struct output_plan *plan, const struct output_style *style,
                      const struct layout *layout, struct findings *findings);
 void output_plan_clear(struct output_plan *plan);
+
+/* The launcher's standard output or error, if the path leads to it as /dev/stdout does; else -1.
+ * Opening the path anew would empty a batch job's log. */
+int output_own_stream(const char *path);
+/* Opens a file to write it from its start, unless it is such a stream. Returns -1 with errno. */
+int output_open(const char *path);

@@ -3,6 +3,7 @@
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/io.h"
 #include "agent/shared/base/text.h"
+#include "runtime/launch/job/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,7 +94,7 @@ char *report_save(const char *path, const json_t *summary, struct findings *find
     AUTO_FREE char *text = json_dumps(document, JSON_INDENT(2));
 
     if (path) {
-        if (write_document(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), text) == 0)
+        if (write_document(output_open(path), text) == 0)
             return xstrdup(path);
         findings_errno(findings, NULL, "cannot write the report to '%s'", path);
     }

@@ -133,3 +133,24 @@ SAY='echo out $PMI_RANK; echo err $PMI_RANK >&2'
     PMIX_RANK=0 OMPI_MCA_btl_sm_backing_directory=/mine run -0 "$prolog"
     [[ $output == *'export OMPI_MCA_orte_bound_at_launch=1'* && $output != *btl_sm_backing* ]]
 }
+
+@test "a job may have more output files than the launcher can keep open" {
+    run -0 bash -c 'ulimit -n 128; "$@"' - vfloom-mpiexec -launcher fork -H a,b,c,d -n 72 \
+        --output-filename logs:nocopy sh -c "$SAY; sleep 0.1; echo more"
+    [ "$(cat logs/1/rank.71/std{out,err})" = $'out 71\nmore\nerr 71' ]
+    [ "$(cat logs/1/*/* | wc -l)" = 216 ]
+}
+
+@test "a file that is the launcher's own stream keeps what is in it" {
+    {
+        echo before
+        vfloom-mpiexec --report-pid /dev/stdout --report /dev/stdout -errfile-pattern /dev/stdout sh -c "$SAY"
+        echo after
+    } >log
+    [ "$(grep -cxE 'before|[0-9]+|out 0|err 0|  "ranks": 1,|after' log)" = 6 ]
+}
+
+@test "-path passes over a folder with the program's name" {
+    mkdir -p site/echo
+    [ "$(vfloom-mpiexec -path "$PWD/site" echo ran)" = ran ]
+}
