@@ -375,9 +375,4 @@ void pmix_add_variables(struct pmix *pmix, const struct rank *rank, struct strin
         free(*variable);
     }
     free(variables);
-    /* Scripts written for Open MPI's own launcher read these. */
-    environment_set(environment, "OMPI_COMM_WORLD_RANK", "%u", rank->number);
-    environment_set(environment, "OMPI_COMM_WORLD_SIZE", "%u", rank->proxy->size);
-    environment_set(environment, "OMPI_COMM_WORLD_LOCAL_RANK", "%u", rank->local_number);
-    environment_set(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "%u", rank->proxy->count);
 }

@@ -211,6 +211,14 @@ static void build_environment(const struct rank *rank, int pmi_fd, struct string
     }
     if (proxy->pmix)
         pmix_add_variables(proxy->pmix, rank, environment);
+    /* Scripts written for Open MPI's own launcher read these. */
+    if (proxy->pmix || rank->app->may_wrap) {
+        environment_set(environment, "OMPI_COMM_WORLD_RANK", "%u", rank->number);
+        environment_set(environment, "OMPI_COMM_WORLD_SIZE", "%u", proxy->size);
+        environment_set(environment, "OMPI_COMM_WORLD_LOCAL_RANK", "%u", rank->local_number);
+        environment_set(environment, "OMPI_COMM_WORLD_NODE_RANK", "%u", rank->local_number);
+        environment_set(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "%u", proxy->count);
+    }
 }
 
 /* libpmix has threads, so this allocates nothing. */

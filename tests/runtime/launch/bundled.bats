@@ -79,3 +79,10 @@ teardown() { end_stray_job; }
 @test "kill -9 of the launcher leaves no rank and no shared memory" {
     leaves_nothing_when_killed -n 2 "$BUNDLED"
 }
+
+@test "a wrapper script written for Open MPI's launcher learns its rank" {
+    # shellcheck disable=SC2016 # the ranks expand it
+    job -n 2 --mpi bundled sh -c 'echo $OMPI_COMM_WORLD_RANK $OMPI_COMM_WORLD_SIZE $OMPI_COMM_WORLD_LOCAL_RANK; "$0" hello >/dev/null' "$OPEN_MPI"
+    [ "$status" = 0 ]
+    prints '0 2 0' '1 2 1'
+}
