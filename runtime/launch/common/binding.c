@@ -130,12 +130,13 @@ static void renumber(struct seat *seats, unsigned ranks, enum cpu_level level)
 bool binding_choose(const struct topology *topology, const struct binding_policy *policy,
                     unsigned ranks, cpu_set_t *sets)
 {
-    if (policy->bind_to == LEVEL_NONE || topology->count == 0)
+    if (topology->count == 0)
         return false;
     struct rule rule = make_rule(topology, policy);
 
-    if (policy->bind_to == LEVEL_DEFAULT && (uint64_t)or_one(policy->cpus_per_rank) * ranks >
-                                                binding_count(topology, cpu_unit(policy))) {
+    if (policy->bind_to == LEVEL_NONE ||
+        (policy->bind_to == LEVEL_DEFAULT && (uint64_t)or_one(policy->cpus_per_rank) * ranks >
+                                                 binding_count(topology, cpu_unit(policy)))) {
         if (!policy->allowed)
             return false;
         rule = (struct rule){LEVEL_MACHINE, LEVEL_MACHINE, LEVEL_MACHINE, 1, 1, 1, 1};

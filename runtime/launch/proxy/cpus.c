@@ -110,11 +110,12 @@ void cpus_choose(struct proxy *proxy)
     struct topology topology = {0};
 
     proxy->oversubscribed = proxy->count > allowed_cpu_count();
-    if (policy->bind_to == LEVEL_NONE || (!stated && (proxy->oversubscribed || proxy->count == 1)))
+    if ((policy->bind_to == LEVEL_NONE && !policy->allowed) ||
+        (!stated && (proxy->oversubscribed || proxy->count == 1)))
         return;
     bool known = topology_read(&topology, policy, proxy->count > RANKS_WITHOUT_CACHES);
 
-    if (known && policy->places.count)
+    if (known && policy->places.count && policy->bind_to != LEVEL_NONE)
         follow_places(proxy, &topology);
     else if (known)
         follow_rule(proxy, &topology);
