@@ -39,6 +39,34 @@ static char *choose_among(struct slot_list *file, struct slot_list *named)
     return NULL;
 }
 
+static bool are_the_same(const struct slot_list *one, const struct slot_list *other)
+{
+    bool same = one->count == other->count;
+
+    for (size_t i = 0; same && i < one->count; i++)
+        same = text_equal(one->entries[i].name, other->entries[i].name) &&
+               one->entries[i].slots == other->entries[i].slots &&
+               one->entries[i].most == other->entries[i].most;
+    return same;
+}
+
+/* Starting again at the first slot would crowd some nodes, and leave others idle. */
+static void share_slots(const struct request *request, struct app_request *app)
+{
+    const struct placement_policy *policy = &request->placement;
+
+    if (app == request->apps || app->hosts.count < 2 || policy->by_line ||
+        !(request->binding.per_object || placement_has_slots(&app->hosts, *policy)))
+        return;
+    for (size_t i = 0; &request->apps[i] < app; i++) {
+        if (are_the_same(&request->apps[i].hosts, &app->hosts)) {
+            slots_clear(&app->hosts);
+            app->lender = i;
+            return;
+        }
+    }
+}
+
 char *host_choice_settle(struct request *request, struct app_request *app)
 {
     char *complaint = NULL;
@@ -51,5 +79,6 @@ char *host_choice_settle(struct request *request, struct app_request *app)
         slots_move(&app->hosts, &app->hostfile);
     else if (!complaint && app->hostfile.count > 0)
         complaint = choose_among(&app->hostfile, &app->hosts);
+    share_slots(request, app);
     return complaint;
 }

@@ -128,6 +128,33 @@ static int use_own_cluster(struct builder *builder, const struct membership *mem
     return 0;
 }
 
+/* Guests that a batch system or a list of hosts names are on their cluster's fabric all the same.
+ * Any other machine in the job may not reach that. */
+static void recognise_guests(struct layout *layout)
+{
+    AUTO_RECORD(membership) membership = {0};
+    AUTO_MAP struct map addresses = {0};
+
+    if (!membership_load(&membership))
+        return;
+    for (size_t i = 0; i < membership.peer_count; i++)
+        map_put(&addresses, membership.peers[i].name)->number = membership.peers[i].address;
+    for (size_t i = 0; i < layout->node_count; i++) {
+        const char *name = layout->nodes[i].node.name;
+
+        if (map_find(&addresses, name))
+            continue;
+        if (!is_this_machine(name))
+            return;
+        map_put(&addresses, name)->number = membership.address;
+    }
+    for (struct layout_node *node = layout->nodes; node < layout->nodes + layout->node_count;
+         node++)
+        node->address = (uint32_t)map_find(&addresses, node->node.name)->number;
+    layout->pkey = membership.pkey;
+    layout->marking = membership.marking;
+}
+
 static bool may_use_allocation(const struct request *request)
 {
     return !request->target.file && !request->target.guests &&
@@ -168,9 +195,9 @@ static struct slot_list *hosts_of(const struct builder *builder, size_t app)
 {
     struct app_request *apps = builder->request->apps;
 
-    if (apps[app].hosts.count > 0)
-        return &apps[app].hosts;
-    return apps[0].hosts.count > 0 ? &apps[0].hosts : &builder->layout->default_hosts;
+    struct slot_list *hosts = &apps[apps[app].hosts.count > 0 ? app : apps[app].lender].hosts;
+
+    return hosts->count > 0 ? hosts : &builder->layout->default_hosts;
 }
 
 static bool has_own_hosts(const struct request *request, size_t app)
@@ -384,6 +411,8 @@ int layout_make(struct layout *layout, struct request *request, struct findings 
         layout->size = 0;
         return -1;
     }
+    if (layout->target.count == 0 && request->reach != REACH_FORK && !request->target.ssh_config)
+        recognise_guests(layout);
     if (layout->node_count == 1 || !text_equal(request->transport, "shm"))
         return 0;
     finding_fix(findings_error(findings, FINDING_JOB_INVALID, NULL,

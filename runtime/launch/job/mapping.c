@@ -191,6 +191,7 @@ char *mapping_read_map_by(struct request *request, const char *text)
         return text_format(
             "it takes one of node, slot, seq, dist, ppr:N:WHAT, " LEVEL_NAMES "; not '%s'", word);
     }
+    request->states_mapping |= next == 1;
     for (; !complaint && next < parts.count; next++)
         complaint = read_map_modifier(request, parts.items[next]);
     /* Across nodes it balances the ranks, rather than the objects. */

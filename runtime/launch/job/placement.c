@@ -22,6 +22,13 @@ static bool count_slots(const struct slot_list *hosts, struct placement_policy p
     return stated;
 }
 
+bool placement_has_slots(const struct slot_list *hosts, struct placement_policy policy)
+{
+    AUTO_FREE unsigned *slots = xcalloc(hosts->count, sizeof *slots);
+
+    return count_slots(hosts, policy, slots);
+}
+
 size_t placement_default_size(const struct slot_list *hosts, struct placement_policy policy)
 {
     AUTO_FREE unsigned *slots = xcalloc(hosts->count, sizeof *slots);

@@ -22,6 +22,8 @@ struct placement_policy {
     bool avoids_here, keeps_to_slots;
 };
 
+/* Whether ranks fill the hosts in order, rather than being spread evenly. */
+bool placement_has_slots(const struct slot_list *hosts, struct placement_policy policy);
 /* How many ranks the hosts stand for, when no number is given. */
 size_t placement_default_size(const struct slot_list *hosts, struct placement_policy policy);
 

@@ -159,9 +159,16 @@ static void add_options(struct job_spec *job, const struct request *request)
     }
 }
 
+/* Slurm sets these for each node, and srun passes ours on where it does not. */
+static bool lists_gpus(const char *name)
+{
+    return text_equal(name, "CUDA_VISIBLE_DEVICES") || text_equal(name, "ROCR_VISIBLE_DEVICES") ||
+           text_equal(name, "GPU_DEVICE_ORDINAL") || text_equal(name, "ZE_AFFINITY_MASK");
+}
+
 /* What the command line states goes with its app instead. */
 static struct strings describe_environment(const struct request *request, bool enters_guests,
-                                           struct findings *findings)
+                                           bool by_slurm, struct findings *findings)
 {
     AUTO_STRINGS struct strings held = {0};
     struct strings sent = {0};
@@ -169,7 +176,7 @@ static struct strings describe_environment(const struct request *request, bool e
     for (char **variable = environ; *variable; variable++) {
         AUTO_FREE char *name = xstrndup(*variable, strcspn(*variable, "="));
 
-        if (is_withheld(request, name))
+        if (is_withheld(request, name) || (by_slurm && lists_gpus(name)))
             continue;
         if (!enters_guests || !looks_like_credential(*variable))
             strings_add(&sent, *variable);
@@ -200,7 +207,7 @@ void prepared_job_make(struct prepared_job *prepared, const struct request *requ
                        const struct layout *layout, struct findings *findings)
 {
     AUTO_RECORD(job_spec) job = describe_options(request, layout);
-    bool any_elsewhere = false;
+    bool any_elsewhere = false, by_slurm = false;
 
     add_options(&job, request);
     job.universe_size = layout_universe_size(layout, request);
@@ -209,6 +216,7 @@ void prepared_job_make(struct prepared_job *prepared, const struct request *requ
     for (size_t i = 0; i < layout->node_count; i++) {
         strings_add(&job.nodes, layout->nodes[i].node.name);
         any_elsewhere |= !layout_node_is_local(&layout->nodes[i]);
+        by_slurm |= layout->nodes[i].by_slurm;
     }
     for (size_t i = 0; i < layout->size; i++)
         *APPEND(job.node_of_rank, job.size) = layout->node_of_rank[i];
@@ -218,7 +226,8 @@ void prepared_job_make(struct prepared_job *prepared, const struct request *requ
         *APPEND(job.apps, job.app_count) = describe_app(request, &request->apps[i], job.folder,
                                                         any_elsewhere, &prepared->programs[i]);
     if (any_elsewhere)
-        job.environment = describe_environment(request, layout->nodes[0].node.cluster, findings);
+        job.environment =
+            describe_environment(request, layout->nodes[0].node.cluster, by_slurm, findings);
     prepared->job = parcel_from_record(&job_spec_type, &job);
 }
 

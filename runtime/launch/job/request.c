@@ -65,12 +65,27 @@ static char *const *take_bare_hosts(struct request *request, struct app_request 
     return words;
 }
 
+/* Whether options have replaced a choice of placement that was made before them. */
+static bool replaces_placement(const struct request *before, const struct request *after)
+{
+    const struct binding_policy *old = &before->binding, *new = &after->binding;
+
+    return (before->placement.per_node &&
+            before->placement.per_node != after->placement.per_node) ||
+           (before->states_mapping && (old->map_by != new->map_by ||
+                                       before->placement.by_node != after->placement.by_node)) ||
+           (old->per_object && old->per_object != new->per_object) ||
+           (old->cpus_per_rank && old->cpus_per_rank != new->cpus_per_rank) ||
+           (old->bind_to != LEVEL_DEFAULT && old->bind_to != new->bind_to);
+}
+
 /* Reads one program and its options. After `--` everything is the program's, colons too. In a file,
  * options on a line of their own are for the next program. */
 static char *const *parse_app(struct flag_target *target, char *const *words, bool in_file)
 {
     struct request *request = target->request;
     struct app_request *app = target->app;
+    const struct request before = *request;
     bool literal = false;
 
     while (*words && !literal) {
@@ -89,6 +104,11 @@ static char *const *parse_app(struct flag_target *target, char *const *words, bo
         if (words == first)
             break;
     }
+    if (app != request->apps && replaces_placement(&before, request))
+        request_warn(request,
+                     "options of placement and binding count for all programs, so those of program "
+                     "%zu replace the earlier ones; to place each rank, use --rankfile",
+                     request->app_count);
     while (*words && ((literal && !in_file) || !text_equal(*words, ":")))
         strings_add(&app->argv, *words++);
     return words;

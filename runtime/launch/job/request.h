@@ -27,7 +27,8 @@ struct app_request {
     struct strings argv;
     struct strings environment;
     const char *folder;
-    struct slot_list hosts;    /* the first app's serve those that have none */
+    struct slot_list hosts;
+    size_t lender;             /* the app whose hosts it uses if it has none */
     struct slot_list hostfile; /* until host_choice_settle has made the hosts of it */
 };
 
@@ -39,6 +40,7 @@ struct request {
     struct target_options target;
     struct placement_policy placement;
     struct binding_policy binding;
+    bool states_mapping;          /* even the default one, which leaves no mark in those two */
     struct slot_list rank_hosts;  /* from a rankfile: one entry for each rank */
     struct slot_list added_hosts; /* to those that the first app would have */
     struct node_binding *node_bindings;

@@ -39,9 +39,9 @@ static bool has_hosts(const struct request *request)
 
 static bool has_mapping(const struct request *request)
 {
-    return request->placement.per_node || request->placement.by_node ||
-           request->placement.by_line || request->binding.map_by != LEVEL_DEFAULT ||
-           request->binding.cpus_per_rank || request->rank_hosts.count;
+    return request->states_mapping || request->placement.per_node || request->placement.by_node ||
+           request->binding.map_by != LEVEL_DEFAULT || request->binding.cpus_per_rank ||
+           request->rank_hosts.count;
 }
 
 static bool has_per_node(const struct request *request)
@@ -138,7 +138,9 @@ static char *read_pin_order(struct request *request, const char *value)
 {
     AUTO_FREE char *text = text_format("order=%s", value);
 
-    return request->binding.map_by == LEVEL_DEFAULT ? mapping_read_binding(request, text) : NULL;
+    return request->states_mapping || request->binding.map_by != LEVEL_DEFAULT
+               ? NULL
+               : mapping_read_binding(request, text);
 }
 
 static char *read_physical(struct request *request, const char *value)
@@ -235,6 +237,7 @@ static void apply(struct request *request, const struct steering_variable *varia
         return;
     struct binding_policy binding = request->binding;
     struct placement_policy placement = request->placement;
+    bool states_mapping = request->states_mapping;
     AUTO_FREE char *complaint = variable->read(request, value);
 
     if (!complaint)
@@ -244,6 +247,7 @@ static void apply(struct request *request, const struct steering_variable *varia
     binding.places = request->binding.places;
     request->binding = binding;
     request->placement = placement;
+    request->states_mapping = states_mapping;
     request_warn(request, "%s is not followed: %s", name, complaint);
 }
 

@@ -25,6 +25,7 @@ int srun_print_settings(void)
                                         .port = &port,
                                         .environment = &environment,
                                         .scratch = "/dev/shm",
+                                        .marking = membership.marking,
                                         .across_nodes = nodes && !text_equal(nodes, "1"),
                                         .serves_pmix = getenv("PMIX_RANK") != NULL};
 

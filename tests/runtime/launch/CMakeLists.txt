@@ -23,6 +23,7 @@ target_link_libraries(pmi2_client PRIVATE ${PMI2_LIBRARY})
 
 vfloom_command_test(run.bats)
 vfloom_command_test(habits.bats)
+vfloom_command_test(batch.bats)
 vfloom_command_test(placements.bats LABELS long)
 vfloom_command_test(waits.bats LABELS long)
 vfloom_command_test(bundled.bats LABELS long)

@@ -201,3 +201,27 @@ EOF
     run -0 "$bin/mpirun_rsh" -launcher fork -np 2 a b MODE=fast sh -c 'echo $VFLOOM_NODE $MODE'
     prints 'a fast' 'b fast'
 }
+
+@test "programs that name the same slots fill them one after another" {
+    printf '%s\n' a a b b >list
+    [ "$(nodes -n 2 -f list true : -n 2 -f list)" = aabb ]
+    [ "$(nodes -H c true : -n 1 -H a:2,b:2 true : -n 2 -H a:2,b:2)" = caab ]
+    [ "$(nodes -n 2 -H a,b true : -n 2 -H a,b)" = abab ]
+}
+
+@test "a later program's placement replaces an earlier one's with a warning" {
+    run -0 plan -H a,b -n 2 -ppn 1 true : -n 4 -ppn 2
+    [[ $output == *'for all programs'* ]]
+    run -0 plan -H a,b -n 2 -ppn 2 --bind-to core true : -n 2 -ppn 2 --bind-to core
+    [[ $output != *'for all programs'* ]]
+}
+
+@test "--map-by slot wins over the variables" {
+    [ "$(OMPI_MCA_rmaps_base_mapping_policy=node nodes -H a:2,b:2)" = abab ]
+    [ "$(OMPI_MCA_rmaps_base_mapping_policy=node nodes -H a:2,b:2 --map-by slot)" = aabb ]
+    [ "$(I_MPI_PIN_ORDER=scatter cpus -n 2 --map-by slot --bind-to core)" = '0-1 2-3' ]
+}
+
+@test "ranks that are not bound still keep to --cpu-set" {
+    [ "$(cpus -n 2 --cpu-set 2,9 --bind-to none)" = '4-5,18-19 4-5,18-19' ]
+}
