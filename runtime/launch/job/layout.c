@@ -17,6 +17,7 @@ struct builder {
     struct request *request;
     struct map index_of_name, index_in_target;
     bool uses_srun;
+    bool defaults_to_here; /* nothing named hosts, except perhaps a rankfile */
 };
 
 static void builder_clear(struct builder *builder)
@@ -31,6 +32,7 @@ void layout_clear(struct layout *layout)
     free(layout->node_of_rank);
     target_clear(&layout->target);
     slots_clear(&layout->default_hosts);
+    slots_clear(&layout->hosts);
 }
 
 /* A batch system may give a name with its domain, where the machine has none, or the reverse. */
@@ -186,6 +188,7 @@ static int find_default_hosts(struct builder *builder, struct findings *findings
     if (request->target.file || request->target.guests ||
         (request->dialect == DIALECT_RUN && file_exists(DESCRIPTION_DEFAULT_PATH)))
         return use_cluster(builder->layout, request, findings);
+    builder->defaults_to_here = request->added_hosts.count == 0;
     uname(&system);
     APPEND(hosts->entries, hosts->count)->name = xstrdup(system.nodename);
     return 0;
@@ -396,6 +399,36 @@ static int place_ranks(struct builder *builder, struct findings *findings)
     return 0;
 }
 
+/* A host counts with the slots of the first list that has it. Guests get only their own list, since
+ * they must not start anything on another machine. */
+static void list_hosts(struct builder *builder)
+{
+    const struct request *request = builder->request;
+    struct layout *layout = builder->layout;
+    size_t lists = layout->nodes[0].node.cluster ? 1 : request->app_count;
+    AUTO_MAP struct map first_list = {0};
+
+    if (builder->defaults_to_here && request->rank_hosts.count > 0) {
+        for (size_t i = 0; i < layout->node_count; i++)
+            *APPEND(layout->hosts.entries, layout->hosts.count) = (struct slot_entry){
+                .name = xstrdup(layout->nodes[i].node.name), .slots = layout->nodes[i].ranks};
+        return;
+    }
+    for (size_t app = 0; app < lists; app++) {
+        const struct slot_list *hosts = hosts_of(builder, app);
+
+        for (size_t i = 0; has_own_hosts(request, app) && i < hosts->count; i++) {
+            const struct slot_entry *host = &hosts->entries[i];
+
+            if (!map_find(&first_list, host->name))
+                map_put(&first_list, host->name)->number = app;
+            if (map_find(&first_list, host->name)->number == app)
+                *APPEND(layout->hosts.entries, layout->hosts.count) = (struct slot_entry){
+                    .name = xstrdup(host->name), .slots = host->slots, .most = host->most};
+        }
+    }
+}
+
 int layout_make(struct layout *layout, struct request *request, struct findings *findings)
 {
     CLEANUP(builder_clear) struct builder builder = {.layout = layout, .request = request};
@@ -411,6 +444,7 @@ int layout_make(struct layout *layout, struct request *request, struct findings 
         layout->size = 0;
         return -1;
     }
+    list_hosts(&builder);
     if (layout->target.count == 0 && request->reach != REACH_FORK && !request->target.ssh_config)
         recognise_guests(layout);
     if (layout->node_count == 1 || !text_equal(request->transport, "shm"))
@@ -421,14 +455,9 @@ int layout_make(struct layout *layout, struct request *request, struct findings 
     return -1;
 }
 
-const struct slot_list *layout_hosts(const struct layout *layout, const struct request *request)
-{
-    return request->apps[0].hosts.count > 0 ? &request->apps[0].hosts : &layout->default_hosts;
-}
-
 unsigned layout_universe_size(const struct layout *layout, const struct request *request)
 {
-    size_t slots = placement_default_size(layout_hosts(layout, request), request->placement);
+    size_t slots = placement_default_size(&layout->hosts, request->placement);
 
     if (request->universe_size)
         return request->universe_size;

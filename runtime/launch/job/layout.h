@@ -15,6 +15,7 @@ struct layout {
     size_t node_count;
     unsigned *node_of_rank;
     size_t size;
+    struct slot_list hosts; /* all that the job may use, also those that got no rank */
     unsigned pkey;
     struct marking marking;
 
@@ -25,8 +26,6 @@ struct layout {
 /* Also fills in the apps' numbers of ranks. Returns -1 after adding findings. */
 int layout_make(struct layout *layout, struct request *request, struct findings *findings);
 void layout_clear(struct layout *layout);
-/* All the hosts that the job may use, also those that got no rank. */
-const struct slot_list *layout_hosts(const struct layout *layout, const struct request *request);
 /* As stated; or else the hosts' slots, or the job's ranks if those are more. */
 unsigned layout_universe_size(const struct layout *layout, const struct request *request);
 

@@ -39,7 +39,7 @@ static bool serves_guests(const struct offspring *offspring)
 
 static bool is_known_host(const struct offspring *offspring, const char *name)
 {
-    const struct slot_list *hosts = layout_hosts(offspring->layout, offspring->request);
+    const struct slot_list *hosts = &offspring->layout->hosts;
 
     for (size_t i = 0; i < hosts->count; i++) {
         if (text_equal(hosts->entries[i].name, name))
@@ -85,7 +85,7 @@ static char *check_apps(const struct service_request *request)
 
 static char *place(struct offspring *offspring, struct spawn_order *order)
 {
-    const struct slot_list *usual = layout_hosts(offspring->layout, offspring->request);
+    const struct slot_list *usual = &offspring->layout->hosts;
     char *complaint = check_apps(&order->asked);
 
     for (size_t i = 0; !complaint && i < order->asked.app_count; i++) {
@@ -94,9 +94,10 @@ static char *place(struct offspring *offspring, struct spawn_order *order)
 
         if (app->hosts)
             complaint = read_hosts(offspring, app->hosts, order->asked.node, &stated);
-        if (!complaint)
-            spawn_place(app->hosts ? &stated : usual, app->ranks, &offspring->load,
-                        &order->host_of_rank);
+        if (!complaint && !spawn_place(app->hosts ? &stated : usual, app->ranks, &offspring->load,
+                                       &order->host_of_rank))
+            complaint = text_format("%u more ranks do not fit, since max-slots limits the hosts",
+                                    app->ranks);
     }
     return complaint;
 }

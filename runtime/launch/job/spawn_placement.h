@@ -6,6 +6,6 @@
 
 /* Adds a name for each rank, and counts it in `load`, which has the ranks that run on each host.
  * Free slots are filled in order. Beyond those, a rank goes where the load for each slot is least.
- */
-void spawn_place(const struct slot_list *hosts, unsigned ranks, struct map *load,
+ * Returns false if the hosts' limits leave no room for them all. */
+bool spawn_place(const struct slot_list *hosts, unsigned ranks, struct map *load,
                  struct strings *host_of_rank);

@@ -164,3 +164,16 @@ alone() {
         succeeds somewhere somewhere somewhere
     done
 }
+
+@test "children use the hosts of every program or of the rankfile, within max-slots" {
+    bundled --launcher fork -H a:1 "$DYNAMIC" spawn 1 : -H b:2 "$DYNAMIC" spawn 1
+    succeeds 'child 0 of app 0 on b in here' '3 talked'
+    echo 'rank 0=a slot=0' >ranks
+    bundled --launcher fork -rf ranks "$DYNAMIC" spawn 1
+    succeeds 'child 0 of app 0 on a in here' '2 talked'
+    printf 'a max-slots=1\nb slots=1 max-slots=2\n' >hosts
+    bundled -n 1 --launcher fork --hostfile hosts "$DYNAMIC" spawn 2
+    succeeds 'child '{0,1}' of app 0 on b in here' '3 talked'
+    bundled -n 3 --launcher fork --hostfile hosts "$DYNAMIC" fail true
+    [[ $status = 0 && $output == *max-slots* ]]
+}
