@@ -89,8 +89,7 @@ static void choose_folder(struct proxy *proxy, struct node_app *app)
         finding_fix(findings_error(&proxy->findings, FINDING_JOB_INVALID, proxy->name,
                                    "%s is not a folder that ranks can enter", app->folder),
                     "create it on every node, or correct -wdir");
-    if (!text_equal(app->folder, inherited) || !environment_get(&app->environment, "PWD"))
-        environment_set(&app->environment, "PWD", "%s", app->folder);
+    environment_set(&app->environment, "PWD", "%s", app->folder);
 }
 
 static char *find_on_node(const struct node_app *app, const char *name)

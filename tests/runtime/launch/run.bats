@@ -191,3 +191,7 @@ teardown() { end_stray_job; }
     [ "$status" = 0 ]
     prints {'0 got from;1','1 got from;2','2 got from;0'}', leader 0, mapping (vector,(0,1,3))'
 }
+
+@test "PWD names the rank's folder, whatever the launcher's says" {
+    [ "$(env PWD=/ vfloom-mpiexec printenv PWD)" -ef . ]
+}
