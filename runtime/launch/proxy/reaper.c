@@ -78,6 +78,9 @@ int reaper_run(void)
     AUTO_FREE char *scratch = make_scratch();
     pid_t reaper = getpid();
 
+    /* Batch systems send these to all of a job's processes, to warn the ranks of its time limit. */
+    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t proxy = scratch ? fork() : -1;
 

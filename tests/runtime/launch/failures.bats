@@ -93,3 +93,15 @@ teardown() { end_stray_job; }
     await_job
     has_lines 2 'got it' log
 }
+
+@test "a batch system's warning to all of a job's processes does not end the proxy" {
+    start_job sh -c 'echo proxy $PPID; until [ -e end ]; do sleep 0.1; done'
+    eventually has_lines 1 proxy log
+    proxy=$(awk '{ print $2; exit }' log)
+    reaper=$(awk '$1 == "PPid:" { print $2 }' "/proc/$proxy/status")
+    kill -USR1 "$reaper" "$proxy"
+    kill -USR2 "$reaper" "$proxy"
+    touch end
+    await_job
+    [ "$status" = 0 ]
+}
