@@ -18,11 +18,12 @@ static int probe(struct comm *comm, int source, int tag, bool waits, int *flag,
         ANSWER(flag, true);
     }
     point_note(comm, source, tag);
+    /* Not later: it may let another thread take the message that was waited for. */
+    progress_nudge();
     if (waits)
         WAIT_UNTIL(message_probe(envelope, false));
     else if (!message_probe(envelope, false))
         progress_poke();
-    progress_nudge();
 
     struct arrival *arrival = message_probe(envelope, message != NULL);
 

@@ -71,6 +71,31 @@ void case_threads(void)
     }
 }
 
+static void *take_until_told(void *unused)
+{
+    for (MPI_Status status = {0}; !status.MPI_TAG;) {
+        MPI_Message message;
+
+        MPI_Mprobe(0, MPI_ANY_TAG, MPI_COMM_SELF, &message, NO_STATUS);
+        CHECK(message != MPI_MESSAGE_NULL);
+        MPI_Mrecv(NULL, 0, MPI_INT, &message, &status);
+    }
+    return unused;
+}
+
+/* Threads compete for one message at a time. It needs the case "threads" too, for the level. */
+void case_rivals(void)
+{
+    pthread_t threads[THREADS];
+
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, take_until_told, NULL);
+    for (int left = 40 * rounds + THREADS; left > 0; left--)
+        MPI_Ssend(NULL, 0, MPI_INT, 0, left <= THREADS, MPI_COMM_SELF);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static long peak_bytes(void)
 {
     struct rusage usage;
