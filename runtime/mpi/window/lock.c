@@ -1,4 +1,5 @@
 /* Epochs in which the target takes no part. */
+#include "agent/shared/base/deadline.h"
 #include "runtime/mpi/window/window.h"
 
 /* The lock of a direct window goes to ranks in the order in which they ask, so none can starve. Two
@@ -20,6 +21,23 @@ static void await_turn(struct shared_locks *locks, bool exclusive)
         POLL_UNTIL(locks->released != seen);
 }
 
+static bool is_answered(const struct target *target)
+{
+    return !target->pending || target->lock == LOCK_HELD;
+}
+
+/* Deferred locks are taken in any order. So two ranks can each hold what the other asks for, with
+ * an exclusive lock waiting between them, and then only overtaking that one lets any of them go on.
+ */
+static void insist_if_kept_waiting(struct window *window, int rank)
+{
+    struct deadline patience = deadline_in(0.1);
+
+    WAIT_UNTIL(is_answered(&window->targets[rank]) || deadline_passed(patience));
+    if (!is_answered(&window->targets[rank]))
+        window_ask(window, rank, CONTROL_INSIST);
+}
+
 void window_lock(struct window *window, int rank)
 {
     struct target *target = &window->targets[rank];
@@ -33,8 +51,10 @@ void window_lock(struct window *window, int rank)
             window_find_key(window, rank); /* so that one round trip brings both */
             window_ask(window, rank,
                        target->exclusive ? CONTROL_LOCK_EXCLUSIVE : CONTROL_LOCK_SHARED);
+            if (window->locked_all && rank != window->comm->local->rank)
+                insist_if_kept_waiting(window, rank);
         }
-        WAIT_UNTIL(!target->pending || target->lock == LOCK_HELD);
+        WAIT_UNTIL(is_answered(target));
     }
     target->lock = LOCK_HELD;
 }

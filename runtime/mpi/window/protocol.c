@@ -221,6 +221,22 @@ static void queue_for_lock(struct window *window, struct lock_waiter waiter)
     window->last_waiter = added;
 }
 
+static void move_to_front(struct window *window, const struct peer *peer)
+{
+    for (struct lock_waiter *before = window->waiters; before && before->next;
+         before = before->next) {
+        struct lock_waiter *waiter = before->next;
+
+        if (waiter->peer != peer)
+            continue;
+        if (!(before->next = waiter->next))
+            window->last_waiter = before;
+        waiter->next = window->waiters;
+        window->waiters = waiter;
+        return;
+    }
+}
+
 static void check_attached(const struct window *window, const struct peer *origin,
                            ptrdiff_t address)
 {
@@ -309,6 +325,11 @@ void window_arrive(struct peer *peer, const struct header *header, const void *p
     case CONTROL_LOCK_EXCLUSIVE:
         queue_for_lock(
             window, (struct lock_waiter){NULL, peer, token, header->tag == CONTROL_LOCK_EXCLUSIVE});
+        grant_locks(window);
+        break;
+    case CONTROL_INSIST:
+        move_to_front(window, peer);
+        answer(peer, token);
         grant_locks(window);
         break;
     case CONTROL_UNLOCK:

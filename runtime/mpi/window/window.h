@@ -212,6 +212,7 @@ INLINE struct request *window_access(struct window *window, const struct access 
 enum control {
     CONTROL_LOCK_SHARED,
     CONTROL_LOCK_EXCLUSIVE,
+    CONTROL_INSIST, /* on the shared lock that was asked for, ahead of all that wait */
     CONTROL_UNLOCK,
     CONTROL_CONFIRM,
     CONTROL_KEY,

@@ -16,6 +16,15 @@ limited() {
     VFLOOM_SIMULATE_NODES='(vector,(0,3,1))' passes 3 -- fairness
 }
 
+@test "epochs that lock all ranks do not deadlock behind exclusive locks" {
+    passes 4 -- crossed_locks
+    VFLOOM_SIMULATE_NODES='(vector,(0,4,1))' passes 4 -- crossed_locks
+}
+
+@test "a blocking probe never loses its message to another thread" {
+    VFLOOM_CROWDED=1 passes 1 -- rivals threads
+}
+
 @test "every call that a program may poll with drives progress" {
     VFLOOM_PROGRESS_THREAD=0 passes 2 -- polling
 }

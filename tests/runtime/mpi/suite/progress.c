@@ -93,6 +93,31 @@ void case_fairness(void)
     MPI_Win_free(&window);
 }
 
+/* Ranks 0 and 1 lock all and access each other, while an exclusive lock waits at each of them. */
+void case_crossed_locks(void)
+{
+    MPI_Win window = zeroed_window();
+
+    CHECK(size == 4);
+    if (rank < 2)
+        MPI_Win_lock_all(0, window);
+    MPI_Barrier(WORLD);
+    if (rank < 2) {
+        usleep(200000);
+        MPI_Accumulate(&(int){1}, 1, MPI_INT, !rank, 0, 1, MPI_INT, MPI_SUM, window);
+        MPI_Win_unlock_all(window);
+    } else {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank - 2, 0, window);
+        MPI_Accumulate(&(int){1}, 1, MPI_INT, rank - 2, 0, 1, MPI_INT, MPI_SUM, window);
+        MPI_Win_unlock(rank - 2, window);
+    }
+    MPI_Barrier(WORLD);
+    MPI_Win_lock_all(0, window);
+    CHECK(fetch(window, 0) == 2);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
 /* A signal that does not go through MPI: a file in the folder SUITE_FOLDER. Both sides count. */
 static int signals;
 
