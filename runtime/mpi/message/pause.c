@@ -166,6 +166,18 @@ static void lose_assembly(int error)
     pausing.phase = OVERTAKEN;
 }
 
+/* A rank closes only once this round is decided, which all others soon hear. Any other loss may
+ * have taken the answer that a rank's drain still waits for. */
+static void check_losses(void)
+{
+    int rank = network_overdue_loss();
+
+    if (rank >= 0)
+        report_fatal(FINDING_PEER_UNREACHABLE, NULL,
+                     "rank %d on %s lost rank %d while the job was pausing", job.rank,
+                     job.node_name, rank);
+}
+
 static void advance_round(void)
 {
     struct statement outcome;
@@ -175,6 +187,8 @@ static void advance_round(void)
         finish_round(outcome);
     else if (state == ROUND_BROKEN)
         lose_assembly(errno);
+    else if (pausing.phase == DRAINED)
+        check_losses();
     else if (pausing.phase == GATHERING && assembly_is_undecided(pausing.assembly) &&
              deadline_passed(pausing.gathered))
         leave_assembly();

@@ -1,5 +1,6 @@
 #include "runtime/mpi/transport/network.h"
 
+#include "agent/shared/base/deadline.h"
 #include "agent/shared/base/text.h"
 #include "runtime/mpi/core/report.h"
 #include "runtime/mpi/startup/node.h"
@@ -19,6 +20,12 @@ static struct {
 } roll;
 
 static bool expects_closings;
+
+/* The first rank that was lost while closings were expected. */
+static struct {
+    int rank;
+    struct deadline explained;
+} loss = {.rank = -1};
 
 uint32_t fabric_address(void)
 {
@@ -155,6 +162,7 @@ bool network_job_is_over(void)
 void network_expect_closings(bool expects)
 {
     expects_closings = expects;
+    loss.rank = -1;
 }
 
 bool network_may_have_closed(int process)
@@ -167,4 +175,18 @@ bool network_may_have_closed(int process)
         return stranger->was_told_goodbye;
     }
     return expects_closings || network_job_is_over();
+}
+
+bool network_excuses_loss(int process)
+{
+    if (expects_closings && process < job.size && loss.rank < 0) {
+        loss.rank = process;
+        loss.explained = deadline_in(UNREACHABLE_SECONDS / 2.0);
+    }
+    return network_may_have_closed(process);
+}
+
+int network_overdue_loss(void)
+{
+    return loss.rank >= 0 && deadline_passed(loss.explained) ? loss.rank : -1;
 }

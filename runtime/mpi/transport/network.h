@@ -34,6 +34,10 @@ _Noreturn void network_give_up(const struct network *network, int process, const
 /* Whether a process is entitled to have closed its transports, so that a broken connection is no
  * fault. May take a moment. */
 bool network_may_have_closed(int process);
+/* The same, for a transport that will then drop what it could not deliver. */
+bool network_excuses_loss(int process);
+/* A rank whose loss was excused in a pause so long ago that it cannot have closed, or -1. */
+int network_overdue_loss(void);
 /* Whether all ranks have reached MPI_Finalize. May take a moment. */
 bool network_job_is_over(void);
 /* In a pause, every rank of the job may have closed. */

@@ -10,6 +10,11 @@ setup() { export SUITE=$TEST_PROGRAMS/layers; }
     VFLOOM_SIMULATE_NODES='(vector,(0,2,2))' passes 4 -- reopening
 }
 
+@test "a connection that is lost while a pause drains ends the job" {
+    run -1 vfloom-mpiexec -n 2 --transport tcp --timeout "${SUITE_TIMEOUT:-100}" --no-backtrace "$SUITE" lost-answer
+    [[ $output == *'[peer-unreachable]'*'lost rank 1 while the job was pausing'* ]]
+}
+
 @test "start-up is counted, and needs no MPI_COMM_WORLD" {
     passes 3 -- without-world
 }

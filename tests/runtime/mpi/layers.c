@@ -1,9 +1,13 @@
 /* Usage: layers CASE. What the layers below the calls promise, and no call can show yet. */
+#include "agent/shared/base/deadline.h"
 #include "agent/shared/base/text.h"
 #include "runtime/mpi/api/support/handles.h"
 #include "runtime/mpi/library/library.h"
+#include "runtime/mpi/message/drain.h"
+#include "runtime/mpi/message/message.h"
 #include "runtime/mpi/message/progress.h"
 #include "runtime/mpi/message/wiring.h"
+#include "runtime/mpi/transport/network.h"
 #include "runtime/mpi/transport/shm/direct.h"
 
 #include <pthread.h>
@@ -146,6 +150,42 @@ static void reopening(void)
     MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &extra, MPI_STATUS_IGNORE);
     CHECK(word == 7 && !extra);
     MPI_Finalize();
+}
+
+/* Rank 1 counts a pull that never ends, which keeps its drain from ending. */
+static bool has_drained_but_for_that(void)
+{
+    pulls_in_flight--;
+
+    bool drained = peer_get(0)->transport != peer_get(0)->carrier && drain_is_over();
+
+    pulls_in_flight++;
+    return drained;
+}
+
+/* Rank 0 has drained, so it cannot tell a lost connection from one that rank 1 has closed. */
+static void lose_answer(void)
+{
+    if (job.rank == 1) {
+        pulls_in_flight++;
+        packet_send(peer_get(0), (struct header){.kind = PACKET_PAUSE, .context = wiring_opening()},
+                    NULL, 0, NULL);
+    }
+    WAIT_UNTIL(job.rank == 0 ? network_may_have_closed(1) : has_drained_but_for_that());
+    progress_until_all_arrive();
+    if (job.rank == 1)
+        wiring_close_network();
+    for (struct waiter waiter = {0};; progress_wait(&waiter)) {
+        if (job.rank == 0)
+            drain_arrive(peer_get(1), &(struct header){.kind = PACKET_LAST});
+        sleep_seconds(0.05);
+    }
+}
+
+static void lost_answer(void)
+{
+    MPI_Init(NULL, NULL);
+    take_step(lose_answer);
 }
 
 static int count_ranks(MPI_Comm comm)
@@ -371,10 +411,11 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"reopening", reopening}, {"without-world", without_world},
-                 {"unarmed", unarmed},     {"strangers", strangers},
-                 {"forked", forked},       {"linear-memory", linear_memory},
-                 {"errands", errands},     {"slow-copies", slow_copies}};
+    } cases[] = {{"reopening", reopening},    {"without-world", without_world},
+                 {"unarmed", unarmed},        {"strangers", strangers},
+                 {"forked", forked},          {"linear-memory", linear_memory},
+                 {"errands", errands},        {"slow-copies", slow_copies},
+                 {"lost-answer", lost_answer}};
 
     for (size_t i = 0; count == 2 && i < COUNT_OF(cases); i++) {
         if (text_equal(arguments[1], cases[i].name)) {

@@ -76,7 +76,7 @@ static void give_up(struct tcp *tcp, struct connection *connection, int error)
 {
     connection->start = connection->end;
     connection->connecting = false;
-    if (network_may_have_closed(connection->route->process))
+    if (network_excuses_loss(connection->route->process))
         return;
     network_give_up(&tcp->network, connection->route->process, "%s port %d: %s",
                     inet_ntoa(connection->address.sin_addr), ntohs(connection->address.sin_port),

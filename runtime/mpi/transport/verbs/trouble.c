@@ -13,7 +13,7 @@ static void give_up(const struct link *link, const char *reason)
     const struct device *device = &verbs->rails.devices[link->links->rail];
     char own[INET6_ADDRSTRLEN], other[INET6_ADDRSTRLEN];
 
-    if (network_may_have_closed(link->route->process)) {
+    if (network_excuses_loss(link->route->process)) {
         mail_abandon(verbs->mail, link->correspondent);
         return;
     }
