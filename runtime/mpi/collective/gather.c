@@ -245,13 +245,16 @@ void collective_allgather(struct plan *plan, const struct span *own, const struc
 
     if (team.near && !plan->comm->inter && !all->spans && near_allgather(plan, own, all))
         return;
-    if (plan->comm->inter || (own && team.near && team.size <= 4 && !job.crowded)) {
+    /* Where aliased buffers count as in place, `own` may be NULL in only some members. */
+    if (plan->comm->inter || (team.near && team.size <= 4 && !job.crowded)) {
+        struct span sent = own ? *own : blocks_at(all, team.rank);
+
         for (int i = 0; i < others->size; i++) {
             if (others->members[i] != job.rank)
-                plan_send(plan, others->members[i], *own);
+                plan_send(plan, others->members[i], sent);
         }
         move_blocks(plan, plan_receive, all);
-        if (!plan->comm->inter)
+        if (own && !plan->comm->inter)
             plan_copy(plan, blocks_at(all, team.rank), *own);
         plan_wait(plan);
         return;

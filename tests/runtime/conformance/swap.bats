@@ -36,7 +36,7 @@ sums() {
         sums ./program
     done
     mpicxx.openmpi -no-pie -fno-pie -o program "$programs/habits.cc"
-    sums ./program
+    VFLOOM_CROWDED=0 sums ./program
     mpicxx.openmpi -w -o program "$programs/callbacks.cc"
     sums ./program
     mpifort.openmpi -o program "$programs/spawning.f90"

@@ -52,7 +52,7 @@ static int scan(struct plan *plan, OPERANDS, bool inclusive)
     struct reduction how;
 
     REQUIRE(!plan->comm->inter, ERROR_COMM, "comm is an intercommunicator");
-    if (!inclusive && plan->comm->local->rank == 0 && !recvbuf)
+    if (!inclusive && plan->comm->local->rank == 0 && !recvbuf && sendbuf != MPI_IN_PLACE)
         TRY(find_reduction(sendbuf, count, datatype, op, &how));
     else
         TRY(find_operands(plan, &sendbuf, recvbuf, count, datatype, op, &how));
@@ -77,7 +77,8 @@ static int reduce_scatter(struct plan *plan, OPERANDS, size_t total, const size_
     struct reduction how;
 
     TRY(find_reduction(recvbuf, count, datatype, op, &how));
-    TRY(alias_check(sendbuf, recvbuf, (size_t)count));
+    if (plan->comm->inter || !is_alias_for_in_place(sendbuf, recvbuf))
+        TRY(alias_check(sendbuf, recvbuf, (size_t)count));
     TRY(buffer_check(in, (MPI_Count)total, datatype, &how.type));
     collective_reduce_scatter(plan, how, &(struct partition){(char *)in, how.type, total, starts},
                               recvbuf);
