@@ -20,21 +20,27 @@ struct request *send_buffer_flush(struct send_buffer *buffer)
 
     struct request *request = request_new(ROLE_OTHER);
 
+    request->context = buffer->begun;
+    request->remaining = buffer->pending;
     request->next = buffer->flushes;
     return buffer->flushes = request;
 }
 
+/* A copy's `context` is its number, and a flush waits for the `remaining` ones below its own. */
 static int release_copy(struct request *request)
 {
     struct send_buffer *buffer = request->detail;
 
     free(request->span.base);
     buffer->used -= request->span.bytes + buffer->overhead;
-    while (!buffer->used && buffer->flushes) {
-        struct request *flush = buffer->flushes;
-
-        buffer->flushes = flush->next;
-        request_release(flush);
+    buffer->pending--;
+    for (struct request **link = &buffer->flushes, *flush; (flush = *link);) {
+        if (request->context < flush->context && --flush->remaining == 0) {
+            *link = flush->next;
+            request_release(flush);
+        } else {
+            link = &flush->next;
+        }
     }
     return NO_ERROR;
 }
@@ -66,6 +72,8 @@ int buffered_send(struct comm *comm, int to, const struct span *span, struct env
     holder->detail = buffer;
     holder->span = span_of_bytes(allocate(span->bytes), span->bytes);
     holder->abandoned = true;
+    holder->context = buffer->begun++;
+    buffer->pending++;
     buffer->used += needed;
     span_copy(&holder->span, span);
     request_adopt(holder, message_send(to, &holder->span, envelope, 0));
