@@ -1,4 +1,5 @@
 /* Cartesian topologies. */
+#include "agent/shared/base/text.h"
 #include "runtime/mpi/api/support/topology.h"
 
 static int stride_of(const struct topology *grid, int dimension)
@@ -95,9 +96,10 @@ API(Cart_sub, MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
             color = color * topology->dims[i] + coordinate_of(topology, self->local->rank, i);
         }
     }
-    /* As in MPICH, only rank 0 gets a grid without dimensions. */
-    ANSWER(newcomm,
-           make_grid(agree_split(self, ndims || !color ? color : -1, 0), ndims, dims, periods));
+    /* The standard gives each rank a grid without dimensions, and MPICH only rank 0. */
+    if (!ndims && color && text_equal(ABI_NAME, "MPICH"))
+        color = -1;
+    ANSWER(newcomm, make_grid(agree_split(self, color, 0), ndims, dims, periods));
 }
 
 API(Cartdim_get, MPI_Comm comm, int *ndims)

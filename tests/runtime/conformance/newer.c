@@ -259,6 +259,55 @@ static void a_hardware_resource_splits_a_communicator(void)
     MPI_Info_free(&resources);
 }
 
+static void a_flush_waits_only_for_earlier_messages(void)
+{
+    static char data[1 << 20];
+    MPI_Request flush;
+    int done = false;
+
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(data, sizeof data, MPI_CHAR, 0, 1, MPI_COMM_SELF);
+    MPI_Buffer_iflush(&flush);
+    MPI_Bsend(data, sizeof data, MPI_CHAR, 0, 2, MPI_COMM_SELF);
+    MPI_Bsend(data, sizeof data, MPI_CHAR, 0, 3, MPI_COMM_SELF);
+    for (int tag = 2; tag >= 1; tag--) {
+        MPI_Recv(data, sizeof data, MPI_CHAR, 0, tag, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        for (int tries = 0; !done && tries < 10; tries++)
+            MPI_Test(&flush, &done, MPI_STATUS_IGNORE);
+        EQUAL(done, tag == 1);
+    }
+    MPI_Recv(data, sizeof data, MPI_CHAR, 0, 3, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    MPI_Buffer_detach(&(void *){NULL}, &(int){0});
+}
+
+static void an_exclusive_scan_works_in_place_at_the_bottom(void)
+{
+    MPI_Datatype absolute;
+    MPI_Aint address;
+    int value = 1;
+
+    MPI_Get_address(&value, &address);
+    MPI_Type_create_hindexed_block(1, 1, &address, MPI_INT, &absolute);
+    MPI_Type_commit(&absolute);
+    EQUAL(MPI_Exscan(MPI_IN_PLACE, MPI_BOTTOM, 1, absolute, MPI_SUM, WORLD), MPI_SUCCESS);
+    EQUAL(value, rank ? rank : 1);
+    MPI_Type_free(&absolute);
+}
+
+static void a_grid_without_dimensions_follows_the_abi(void)
+{
+    MPI_Comm line, point;
+    int major;
+
+    MPI_Abi_get_version(&major, &(int){0});
+    MPI_Cart_create(WORLD, 1, &size, &(int){false}, false, &line);
+    MPI_Cart_sub(line, &(int){false}, &point);
+    EQUAL(point != MPI_COMM_NULL, rank == 0 || major > 0);
+    if (point != MPI_COMM_NULL)
+        MPI_Comm_free(&point);
+    MPI_Comm_free(&line);
+}
+
 int main(int count, char **arguments)
 {
     use_a_session();
@@ -277,6 +326,9 @@ int main(int count, char **arguments)
     removed_error_codes_are_used_again();
     new_communicators_keep_their_hints();
     a_hardware_resource_splits_a_communicator();
+    a_flush_waits_only_for_earlier_messages();
+    an_exclusive_scan_works_in_place_at_the_bottom();
+    a_grid_without_dimensions_follows_the_abi();
     MPI_Finalize();
     use_a_session();
     return 0;
