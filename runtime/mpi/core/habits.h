@@ -10,6 +10,10 @@ struct habits {
     size_t demoted;  /* the sender pushes its lines out to the cache that both share */
     /* Writing an answer over what was just read beats writing it past the caches. */
     bool answers_in_place;
+    /* What the time of a store past the caches counts for, in quarters, in a short and a long copy.
+     */
+    unsigned short_bypass_weight, long_bypass_weight;
+    bool copies_by_vectors; /* AVX2 fills a ring sooner than the C library's "rep movsb" */
 };
 
 struct habits habits_of_processor(void);

@@ -1,5 +1,7 @@
 #include "runtime/mpi/transport/shm/bypass.h"
 
+#include "runtime/mpi/core/habits.h"
+
 #ifdef __x86_64__
 #include <x86intrin.h>
 
@@ -21,7 +23,6 @@ static void copy_past_caches(char *to, const char *from, size_t bytes)
     _mm_sfence();
 }
 
-/* The C library would use "rep movsb", with which an EPYC fills a ring less quickly. */
 __attribute__((target("avx2"))) static void copy_by_vectors(char *to, const char *from,
                                                             size_t bytes)
 {
@@ -53,10 +54,9 @@ static bool bypass_wins(char *to, const char *from, size_t bytes)
     copy_past_caches(to + half, from + half, bytes - half);
 
     uint64_t bypassing = clock_after_stores() - middle;
-
-    /* The reader then has to go to main memory. In a short copy on an EPYC the fence hides the
-     * gain, which is then mostly the reader's. A Xeon does better to take its lines back early. */
-    unsigned quarters = !__builtin_cpu_is("amd") ? 8 : bytes >= LONG_BYTES ? 5 : 3;
+    struct habits habits = habits_of_processor();
+    unsigned quarters =
+        bytes >= LONG_BYTES ? habits.long_bypass_weight : habits.short_bypass_weight;
 
     return bypassing * quarters / 4 < middle - start;
 }
@@ -69,7 +69,7 @@ void bypass_copy(struct bypass *bypass, char *to, const char *from, size_t bytes
         bypass->copies_until_trial -= bypass->copies_until_trial > 0;
         if (bypass->chosen)
             copy_past_caches(to, from, bytes);
-        else if (bytes > LONG_BYTES && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
+        else if (bytes > LONG_BYTES && habits_of_processor().copies_by_vectors)
             copy_by_vectors(to, from, bytes);
         else
             memcpy(to, from, bytes);
