@@ -13,9 +13,9 @@ static const struct variable {
 } variables[] = {
     VARIABLE(peers, LEVEL, "Processes that this rank has talked to"),
     VARIABLE(queue_pairs, HIGHWATERMARK, "The most queue pairs that this rank had at one time"),
-    VARIABLE(network_messages, COUNTER, "Messages received from the network"),
-    VARIABLE(network_packets, COUNTER, "Packets received from the network"),
-    VARIABLE(network_bytes, AGGREGATE, "Bytes received from the network"),
+    VARIABLE(network_messages, COUNTER, "Messages sent to the network"),
+    VARIABLE(network_packets, COUNTER, "Packets sent to the network"),
+    VARIABLE(network_bytes, AGGREGATE, "Bytes sent to the network"),
     VARIABLE(pulled_bytes, AGGREGATE, "Bytes read straight from their senders' buffers"),
     VARIABLE(work_requests, COUNTER, "Work requests given to the adapter"),
     VARIABLE(completions, COUNTER, "Completions taken from the adapter"),
