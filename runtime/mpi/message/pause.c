@@ -14,6 +14,8 @@
 
 /* In seconds. A rank that is stopped, or has not come out of MPI_Init, gathers late or never. */
 static const double look_period = 0.25, step_period = 1e-3, ask_period = 3, gather_limit = 60;
+/* For a round in which no guest is away. */
+static const double return_limit = 3;
 
 enum {
     REFUSES = 1,
@@ -45,7 +47,7 @@ static struct {
     bool refuses, was_released;
     int hold;
     atomic_bool looks_out;
-    struct deadline next_look, next_step, next_ask, gathered;
+    struct deadline next_look, next_step, next_ask, gathered, returned;
 } pausing = {.task = {.run = take_steps, .in_background = true}, .hold = -1};
 
 static void wake(void)
@@ -189,6 +191,8 @@ static void advance_round(void)
         lose_assembly(errno);
     else if (pausing.phase == DRAINED)
         check_losses();
+    else if (pausing.phase == RETURNING && deadline_passed(pausing.returned))
+        change_hold(NULL);
     else if (pausing.phase == GATHERING && assembly_is_undecided(pausing.assembly) &&
              deadline_passed(pausing.gathered))
         leave_assembly();
@@ -207,6 +211,20 @@ static void ask_for_pause(void)
     send_to(0, PACKET_PAUSE, NULL, 0);
 }
 
+/* It holds its guest from here on. If that could go between this round and the next, the others
+ * would wait for it with their networks open, and so could not be released in turn. */
+static void try_returning(void)
+{
+    if (release_stage() != RELEASE_NONE || !try_holding()) {
+        pausing.was_released = true;
+        change_hold(NULL);
+        return;
+    }
+    pausing.returned = deadline_in(return_limit);
+    enter(RETURNING, pausing.was_released ? WAS_RELEASED : 0, NULL);
+    pausing.was_released = false;
+}
+
 static void take_step(void)
 {
     if (pausing.phase <= GATHERING && (pausing.summons.port || pausing.is_wanted)) {
@@ -219,12 +237,9 @@ static void take_step(void)
         network_expect_closings(true);
         enter(DRAINED, 0, NULL);
     } else if (pausing.phase == CLOSED) {
-        if (release_stage() != RELEASE_NONE)
-            return;
-        enter(RETURNING, pausing.was_released ? WAS_RELEASED : 0, NULL);
-        pausing.was_released = false;
+        try_returning();
     } else if (pausing.phase == OPENING) {
-        if (!try_holding())
+        if (pausing.hold < 0 && !try_holding())
             return;
 
         AUTO_FREE char *card = wiring_open_network_again();

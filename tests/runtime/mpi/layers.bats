@@ -15,6 +15,10 @@ setup() { export SUITE=$TEST_PROGRAMS/layers; }
     [[ $output == *'[peer-unreachable]'*'lost rank 1 while the job was pausing'* ]]
 }
 
+@test "a rank holds its guest before the ranks agree that all are back" {
+    VFLOOM_RELEASE_FOLDER=$BATS_TEST_TMPDIR passes 2 --transport tcp -- early-hold
+}
+
 @test "start-up is counted, and needs no MPI_COMM_WORLD" {
     passes 3 -- without-world
 }

@@ -1,6 +1,8 @@
 /* Usage: layers CASE. What the layers below the calls promise, and no call can show yet. */
 #include "agent/shared/base/deadline.h"
+#include "agent/shared/base/file.h"
 #include "agent/shared/base/text.h"
+#include "agent/shared/rdma/release.h"
 #include "runtime/mpi/api/support/handles.h"
 #include "runtime/mpi/library/library.h"
 #include "runtime/mpi/message/drain.h"
@@ -10,6 +12,7 @@
 #include "runtime/mpi/transport/network.h"
 #include "runtime/mpi/transport/shm/direct.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -186,6 +189,46 @@ static void lost_answer(void)
 {
     MPI_Init(NULL, NULL);
     take_step(lose_answer);
+}
+
+static bool has_descriptor(const char *name)
+{
+    AUTO_STRINGS struct strings numbers = {0};
+
+    folder_list("/proc/self/fd", &numbers);
+    for (size_t i = 0; i < numbers.count; i++) {
+        AUTO_FREE char *path = text_format("/proc/self/fd/%s", numbers.items[i]);
+        char link[PATH_MAX] = {0};
+
+        if (readlink(path, link, sizeof link - 1) > 0 && strstr(link, name))
+            return true;
+    }
+    return false;
+}
+
+/* One round of polling takes one step of a pause. TCP has the only epoll instance. */
+static void watch_pause(void)
+{
+    unsigned opening = wiring_opening();
+    bool held_while_closed = false;
+
+    packet_send(peer_get(0), (struct header){.kind = PACKET_PAUSE, .context = opening}, NULL, 0,
+                NULL);
+    while (wiring_opening() == opening) {
+        progress_poll();
+        held_while_closed |= !has_descriptor("eventpoll") && has_descriptor(HOLD_OF_JOB);
+        sleep_seconds(1e-3);
+    }
+    CHECK(held_while_closed);
+}
+
+static void early_hold(void)
+{
+    MPI_Init(NULL, NULL);
+    if (job.rank == 0)
+        take_step(watch_pause);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
 }
 
 static int count_ranks(MPI_Comm comm)
@@ -411,11 +454,11 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"reopening", reopening},    {"without-world", without_world},
-                 {"unarmed", unarmed},        {"strangers", strangers},
-                 {"forked", forked},          {"linear-memory", linear_memory},
-                 {"errands", errands},        {"slow-copies", slow_copies},
-                 {"lost-answer", lost_answer}};
+    } cases[] = {{"reopening", reopening},     {"without-world", without_world},
+                 {"unarmed", unarmed},         {"strangers", strangers},
+                 {"forked", forked},           {"linear-memory", linear_memory},
+                 {"errands", errands},         {"slow-copies", slow_copies},
+                 {"lost-answer", lost_answer}, {"early-hold", early_hold}};
 
     for (size_t i = 0; count == 2 && i < COUNT_OF(cases); i++) {
         if (text_equal(arguments[1], cases[i].name)) {
