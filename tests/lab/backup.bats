@@ -93,6 +93,20 @@ back_up_with_stopped_guest() {
     [ "$(marks)" = "third second third" ]
 }
 
+@test "up gives no empty disk to a guest whose restore was cut short" {
+    mark sixth
+    # By then the disk has been received, the guest is off, and its former disk is set aside.
+    kill_after 6
+    run -1 vfloom restore b g2 -f c.yaml --yes
+    kill_after
+    on_spare 'cd /var/lib/vfloom/guests/c.g2 && [ -e former.qcow2 ] && [ ! -e disk.qcow2 ]'
+    run -1 vfloom up -f c.yaml --yes --no-check
+    [[ $output == *"its restore was cut short"* ]]
+    wait_for 400 guest_is c.yaml g2 running
+    vfloom up -f c.yaml --yes --no-check
+    [ "$(marks)" = "sixth sixth sixth" ]
+}
+
 @test "a restored disk that does not boot in time gives way to the former one" {
     mark fourth
     run -1 --separate-stderr vfloom restore b g1 -f c.yaml --json --yes --boot-timeout 1
