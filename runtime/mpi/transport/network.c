@@ -19,6 +19,10 @@ static struct {
     const char **addresses; /* by rank */
 } roll;
 
+/* Begins every card. Raise it whenever a card or a packet changes its layout or its meaning: after
+ * an upgrade, only the guests that have restarted have the new library. */
+#define WIRE_FORMAT "wire2:"
+
 static bool expects_closings;
 
 /* The first rank that was lost while closings were expected. */
@@ -61,7 +65,8 @@ uint32_t network_own_address(bool stays_here)
 
 void network_publish(struct network *network, const char *key, const char *card)
 {
-    AUTO_FREE char *value = text_format("%s/%s/%s", network->transport.name, card, job.node_name);
+    AUTO_FREE char *value =
+        text_format("%s/" WIRE_FORMAT "%s/%s", network->transport.name, card, job.node_name);
 
     /* PMI values hold no spaces. */
     for (char *letter = value; *letter; letter++) {
@@ -134,7 +139,11 @@ void network_read_card(const struct network *network, int process, char card[CAR
             "rank %d on %s uses %s, but rank %d%s on %s uses %s: only one node has an RDMA device",
             job.rank, job.node_name, network->transport.name, (int)process_name(process).rank,
             job_of(process), node_name, value);
-    snprintf(card, CARD_SIZE, "%s", found);
+    if (!text_starts_with(found, WIRE_FORMAT))
+        report_fatal(
+            FINDING_MPI_MISMATCH, "a guest gets a new release when it restarts: vfloom restart",
+            "%s and %s have different releases of the MPI library", job.node_name, node_name);
+    snprintf(card, CARD_SIZE, "%s", found + strlen(WIRE_FORMAT));
 }
 
 void network_give_up(const struct network *network, int process, const char *format, ...)

@@ -42,6 +42,13 @@ setup() { export SUITE_ROUNDS=24; }
     [[ $output == *'[device-missing]'*absent0* ]]
 }
 
+@test "ranks whose releases send different packets do not talk" {
+    cd "$BATS_TEST_TMPDIR"
+    LC_ALL=C sed 's/wire[0-9]:/wire0:/g' "$VFLOOM_PREFIX/lib/vfloom/libmpi.so.12" >libmpi.so.12
+    run -1 vfloom-mpiexec --timeout 60 --transport tcp -n 1 "$SUITE" ring : -n 1 env LD_LIBRARY_PATH="$PWD" "$SUITE" ring
+    [[ $output == *'[mpi-mismatch]'*'different releases'*'vfloom restart'* ]]
+}
+
 @test "a rank keeps state only for those it talks to" {
     VFLOOM_STATISTICS=1 VFLOOM_CROWDED=0 passes 9 --transport tcp -- ring
     [ "$(most peers)" = 6 ] # the ring and a barrier

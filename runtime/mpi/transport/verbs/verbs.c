@@ -38,8 +38,7 @@ static struct verbs_card read_card(const struct network *network, int process)
         ((unsigned char *)&card)[i] =
             (unsigned char)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
     if (card.count > RAIL_LIMIT || bytes != card_bytes(card.count))
-        report_fatal(FINDING_MPI_MISMATCH, NULL, "rank %d uses another release of the MPI library",
-                     process);
+        report_fatal(FINDING_MPI_MISMATCH, NULL, "rank %d published a malformed address", process);
     return card;
 }
 
