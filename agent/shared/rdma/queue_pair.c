@@ -117,12 +117,14 @@ int reliable_join(const struct site *site, struct ibv_qp *pair, const struct far
         .qp_state = IBV_QPS_RTR,
         .path_mtu = end->mtu,
         .dest_qp_num = end->queue_pair,
+        .rq_psn = end->first_received,
         .max_dest_rd_atomic = end->reads_served,
         .min_rnr_timer = RNR_TIMER,
         .ah_attr = end->path,
     };
     struct ibv_qp_attr sending = {
         .qp_state = IBV_QPS_RTS,
+        .sq_psn = end->first_sent,
         .timeout = end->ack_timeout,
         .retry_cnt = RETRY_COUNT,
         .rnr_retry = RNR_RETRY_FOR_EVER,

@@ -31,6 +31,7 @@ struct site {
 struct far_end {
     struct ibv_ah_attr path;
     uint32_t queue_pair;
+    uint32_t first_sent, first_received; /* this end's packet sequence numbers, of 24 bits */
     enum ibv_mtu mtu;
     uint8_t reads_served, reads_asked; /* at once, by this end */
     uint8_t ack_timeout;               /* 4.096 µs shifted by this; it tries seven times */

@@ -1,11 +1,13 @@
 #include "runtime/mpi/transport/verbs/connection.h"
 
+#include "runtime/mpi/core/secret.h"
 #include "runtime/mpi/transport/statistics.h"
 #include "runtime/mpi/transport/verbs/queues.h"
 
 enum {
     /* 4.096 µs << 18 is a second, so seven tries take 8 s, or twice that on some adapters. */
-    ACK_TIMEOUT = 18
+    ACK_TIMEOUT = 18,
+    SEQUENCE_NUMBERS = 1 << 24,
 };
 
 void connection_fail(struct connection *connection, const char *reason)
@@ -44,8 +46,11 @@ struct connection *connection_create(struct connections *pool, void *link)
 
     uint32_t identity = connection->identity | (uint32_t)(connection - pool->slots);
 
-    *connection = (struct connection){
-        .pool = pool, .link = link, .identity = identity, .depth = SEND_QUEUE_DEPTH};
+    *connection = (struct connection){.pool = pool,
+                                      .link = link,
+                                      .identity = identity,
+                                      .first_sequence = random_secret() % SEQUENCE_NUMBERS,
+                                      .depth = SEND_QUEUE_DEPTH};
     pool->count++;
     if (make_queues(connection)) {
         statistics.queue_pairs = larger(statistics.queue_pairs, pool->count + 1);
@@ -60,7 +65,8 @@ struct connection *connection_create(struct connections *pool, void *link)
 struct connection_end connection_end(const struct connection *connection)
 {
     return (struct connection_end){(uintptr_t)connection->ring->addr, connection->taken.ring_bytes,
-                                   connection->ring->rkey, connection->pair->qp_num};
+                                   connection->ring->rkey, connection->pair->qp_num,
+                                   connection->first_sequence};
 }
 
 int connection_join(struct connection *connection, const struct verbs_address *address,
@@ -70,6 +76,8 @@ int connection_join(struct connection *connection, const struct verbs_address *a
     struct far_end end = {
         .path = device_path_to(device, address),
         .queue_pair = other->queue_pair,
+        .first_sent = connection->first_sequence,
+        .first_received = other->first_sequence,
         .mtu = device_mtu_to(device, address),
         .reads_served = device->address.reads_served,
         .reads_asked =

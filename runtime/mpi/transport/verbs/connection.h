@@ -18,7 +18,7 @@ struct connection;
 /* What the other rank needs to join a connection. */
 struct connection_end {
     uint64_t ring;
-    uint32_t ring_bytes, ring_key, queue_pair;
+    uint32_t ring_bytes, ring_key, queue_pair, first_sequence;
 };
 
 /* The part of a transfer that one connection reads or writes. */

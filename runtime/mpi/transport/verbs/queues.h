@@ -42,6 +42,8 @@ struct connection {
     void *link; /* NULL while the slot is free */
     /* Begins each request's id. A driver may still complete those of the slot's last use. */
     uint32_t identity;
+    /* Random, or a late packet for an earlier queue pair of the same number could be taken. */
+    uint32_t first_sequence;
     struct ibv_qp *pair;
     struct ibv_qp_ex *extended;
     bool started, finishing, finished;
