@@ -59,3 +59,19 @@ teardown() {
     run -0 on_guest vcn1 'f=$(mktemp) && cat >$f && chmod +x $f && ldd $f && rm $f' <"$BATS_TEST_TMPDIR/plain"
     [[ $output == *"libmpi.so.12 => /opt/vfloom/lib/vfloom/"* ]]
 }
+
+@test "Debian's ScaLAPACK for Open MPI gives Open MPI's results between guests" {
+    local folder=/tmp/scalapack-$$ tests=/usr/lib/x86_64-linux-gnu/scalapack/openmpi-tests guest
+    verdicts() { awk '$1 == "WALL" { print $2, $3, $4, $7, $8, $NF } /tests completed/'; }
+    cd "$BATS_TEST_TMPDIR"
+    # Two ranks, and one kind of right-hand side.
+    sed -E 's/^[0-9]+(.*of (NRHS|NBRHS|process grids).*)/1\1/; s/^[0-9 ]+(\s+values of Q)/2\1/' $tests/LU.dat >LU.dat
+    cp $tests/xdlu /usr/lib/x86_64-linux-gnu/{libscalapack-openmpi.so.2.2,liblapack.so.3,libblas.so.3} .
+    mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader -n 2 ./xdlu | verdicts >theirs
+    for guest in vcn1 vcn2; do tar -c LU.dat xdlu lib* | on_guest $guest "mkdir $folder && tar -x -C $folder"; done
+    across 0 -n 2 --mpi bundled --no-preflight -wdir $folder -x LD_LIBRARY_PATH=$folder $folder/xdlu
+    for guest in vcn1 vcn2; do on_guest $guest "rm -r $folder"; done
+    uses_only_verbs 2
+    [ "$(grep -c '1 2 PASSED$' theirs)" = 12 ]
+    verdicts <<<"$output" | diff theirs -
+}
