@@ -34,6 +34,7 @@ teardown() { put_cluster_back; }
 
 @test "a suspended cluster frees its hosts, outlasts their reboot, and can move meanwhile" {
     first=$(mark "$A") second=$(mark "$B")
+    inside "$B" "echo $second >/home/kept"
     vf suspend
     vf hosts --json | jq -e 'all(.hosts[]; .free_vfs == .vfs)'
     run -1 --separate-stderr vf status --json
@@ -42,7 +43,9 @@ teardown() { put_cluster_back; }
     reboot_host "$HOST_B"
     vf move "$B" --to "$HOST_A"
     [ "$(guest_has "$B" '.host + " " + .state')" = "$HOST_A suspended" ]
+    vf move --home --to "$HOST_B" --yes
     vf resume
+    [ "$(inside "$A" 'cat /home/kept && rm /home/kept')" = "$second" ]
     is_marked "$A" "$first"
     is_marked "$B" "$second"
     vf check
