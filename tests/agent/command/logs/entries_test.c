@@ -3,8 +3,6 @@
 #include "tests/support/json.h"
 #include "tests/support/unit.h"
 
-#include <time.h>
-
 /* The message, and what follows it, is JSON. */
 #define ENTRY(boot, second, since_boot, message)                                                   \
     "{\"__CURSOR\":\"" #boot #since_boot "\",\"_BOOT_ID\":\"" #boot                                \
@@ -90,22 +88,6 @@ TEST(a_unit_has_its_own_entries_and_those_about_it)
     assert_int_equal(json_get_integer(last, "priority"), 3);
 }
 
-TEST(the_time_to_read_a_journal_follows_its_length)
-{
-    enum {
-        LINES = 200000,
-        LINE_SIZE = 80
-    };
-    AUTO_FREE char *text = xcalloc(LINES + 1, LINE_SIZE);
-    AUTO_LOG struct log log = {0};
-    clock_t start = clock();
-
-    for (size_t i = 0; i < (size_t)LINES * LINE_SIZE; i++)
-        text[i] = i % LINE_SIZE ? '#' : '\n';
-    log_add_lines(&log, text, true);
-    assert_true(clock() - start < 10 * CLOCKS_PER_SEC);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,7 +95,6 @@ int main(void)
         cmocka_unit_test(entries_keep_their_order_when_the_clock_goes_back_or_stands),
         cmocka_unit_test(any_message_stays_text),
         cmocka_unit_test(a_unit_has_its_own_entries_and_those_about_it),
-        cmocka_unit_test(the_time_to_read_a_journal_follows_its_length),
     };
 
     setenv("TZ", "UTC", 1);

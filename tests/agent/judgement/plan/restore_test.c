@@ -140,7 +140,9 @@ TEST(lost_disks_are_restored_along_with_what_has_to_be_made_anew)
     fake_up(&fake, CLUSTER);
     AUTO_RECORD(backup_manifest) backup = back_up(&fake);
 
-    fake_record(&fake, "a")->state = (struct guest_state){.defined = true};
+    struct guest_state *lost = &fake_record(&fake, "a")->state;
+
+    lost->running = lost->holds_vf = lost->answers = lost->has_disk = false;
     fake.site.hosts[0].inventory.homes->has_file = false;
     assert_contains(restore(&fake, &backup, -1, false), "restore a@hv1, restore b@hv2!!");
     assert_contains(restore(&fake, &backup, -1, true), "restore a@hv1, restart b@hv2!");
