@@ -33,9 +33,9 @@ teardown() { clear_spare; }
     jq '.clusters[].guests[].spec.equipment.seats[]?.pci_switch = "0000:70:00.0"' journal.json |
         on_host "$SPARE" 'cat >/var/lib/vfloom/journal.json'
     vfloom start -f gpu.yaml
-    run -0 in_guest gpu.yaml g 'cd /sys/bus/pci; readlink -f drivers/igbvf/0000:* devices/$(lspci -Dn -d 1234:11e8 | cut -c1-12)'
+    run -0 --separate-stderr in_guest gpu.yaml g 'cd /sys/bus/pci; readlink -f drivers/igbvf/0000:* devices/$(lspci -Dn -d 1234:11e8 | cut -c1-12)'
     [ "${lines[0]}" = /sys/devices/pci0000:fa/0000:fa:00.0/0000:fb:00.0/0000:fc:00.0/0000:fd:00.0 ]
     [ "${lines[1]}" = /sys/devices/pci0000:fa/0000:fa:00.0/0000:fb:00.0/0000:fc:01.0/0000:fe:00.0 ]
-    run -0 in_guest gpu.yaml g 'cat /var/run/nvidia-topologyd/virtualTopology.xml'
+    run -0 --separate-stderr in_guest gpu.yaml g 'cat /var/run/nvidia-topologyd/virtualTopology.xml'
     [[ $output = *'busid="0000:fd:00.0" class="0x020000"'*'busid="0000:fe:00.0" class="0x00ff00"'* ]]
 }

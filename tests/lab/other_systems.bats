@@ -22,7 +22,7 @@ describe_with_image() {
 @test "a Debian 12 guest runs a job under its own Slurm" {
     describe_with_image debian-12 'scheduler: slurm'
     vfloom up -f debian-12.yaml --boot-timeout 900
-    run -0 in_guest debian-12.yaml g 'sinfo -V; srun hostname'
+    run -0 --separate-stderr in_guest debian-12.yaml g 'sinfo -V; srun hostname'
     [[ ${lines[0]} = *" 22.05."* ]]
     [ "${lines[1]}" = g ]
 }
