@@ -1,5 +1,6 @@
 #include "agent/judgement/plan/home.h"
 
+#include "agent/data/cluster/readiness.h"
 #include "agent/data/description/identity.h"
 #include "agent/data/protocol/guest_protocol.h"
 #include "agent/judgement/plan/copies.h"
@@ -36,12 +37,64 @@ struct change *home_plan_removal(struct plan *plan, size_t host)
     return change;
 }
 
-void home_plan_resumption(struct plan *plan, size_t host)
+static bool keeps_guests(const struct cluster_record *cluster)
+{
+    for (size_t i = 0; cluster && i < cluster->guest_count; i++) {
+        if (!cluster->guests[i].removing)
+            return true;
+    }
+    return false;
+}
+
+static bool has_first_guest(const struct site *site)
+{
+    for (size_t i = 0; i < site->host_count; i++) {
+        const struct guest_record *guest = cluster_find_guest(site_cluster(site, &site->hosts[i]),
+                                                              site->description->guests->name);
+
+        if (guest && !guest->removing)
+            return true;
+    }
+    return false;
+}
+
+/* Tells a home that is lost from one whose making was cut short. Other hosts may record the new
+ * settings first, but the home's own records them, and the first guest, only once it serves. */
+static bool has_lost_home(const struct site *site, const struct site_host *host)
+{
+    const struct home_record *home = site_home(site, host);
+    const struct cluster_record *cluster = site_cluster(site, host);
+    const struct cluster_spec *settings = site_settings(site);
+
+    if (!host->answered || (home && home->has_file))
+        return false;
+    if (home && home->spec.off)
+        return true;
+    if (keeps_guests(cluster))
+        return text_equal(cluster->spec.home_host, host->name);
+    return settings && text_equal(settings->home_host, host->name) && has_first_guest(site);
+}
+
+/* An empty home must not take its place unasked. */
+static void refuse_lost_home(const struct site *site, const struct site_host *host,
+                             struct findings *findings)
+{
+    if (has_lost_home(site, host))
+        finding_fix(findings_error(findings, FINDING_HOME_FAILED, host->name,
+                                   "the shared home is gone from " HOST_HOMES_FOLDER),
+                    "mount or put back what was there, or run: vfloom restore DIR --home. For an "
+                    "empty home, run vfloom up with home: {shared: false}, and then without");
+}
+
+void home_plan_resumption(struct plan *plan, size_t host, struct findings *findings)
 {
     const struct home_record *home = site_home(plan->site, &plan->site->hosts[host]);
 
+    if (home && home->spec.moving_to && !site_is_spare_home(plan->site, home))
+        readiness_report_move("/home", findings);
     if (!home || home->serving || home->spec.off)
         return;
+    refuse_lost_home(plan->site, &plan->site->hosts[host], findings);
     record_copy(&home_spec_type, &plan->hosts[host].order.home, &home->spec);
     plan_add(plan, ACTION_SERVE_HOME, host, NULL, "its server is not running");
 }
@@ -131,10 +184,13 @@ static const struct home_record *present_home(const struct plan *plan, const str
                      plan_moves_home(plan) ? &plan->site->hosts[plan->moves->from] : host);
 }
 
-uint32_t home_locate(struct plan *plan, bool remove_orphans, struct findings *findings)
+uint32_t home_locate(struct plan *plan, const struct up_options *options, struct findings *findings)
 {
     const struct site *site = plan->site;
+    bool remove_orphans = options->remove_orphans;
     const struct site_host *keeper = find_keeper(site, remove_orphans);
+    const struct home_record *home = keeper ? site_home(site, keeper) : NULL;
+    bool is_made_empty = !options->restores_home && !(home && home->has_file);
 
     if (plan->relocation.home && (!keeper || !site->description->home.shared))
         finding_fix(findings_error(findings, FINDING_MOVE_IMPOSSIBLE, NULL,
@@ -144,6 +200,10 @@ uint32_t home_locate(struct plan *plan, bool remove_orphans, struct findings *fi
         return 0;
     if (!keeper && !remove_orphans)
         refuse_silent_keeper(site, findings);
+    for (size_t i = 0; is_made_empty && i < site->host_count; i++) {
+        if (site->hosts[i].described || !remove_orphans)
+            refuse_lost_home(site, &site->hosts[i], findings);
+    }
     if (keeper && !keeper->described)
         finding_fix(findings_warning(findings, FINDING_HOME_FAILED, keeper->name,
                                      "the description dropped this host, which still serves the "
@@ -152,9 +212,6 @@ uint32_t home_locate(struct plan *plan, bool remove_orphans, struct findings *fi
                     "with: vfloom up --remove-orphans");
     plan->settings.home_host = xstrdup(
         (keeper ? choose_move(plan, keeper, findings) : &site->hosts[plan->guests[0].host])->name);
-
-    const struct home_record *home = keeper ? site_home(site, keeper) : NULL;
-
     if (home && home->spec.moving_to && !remove_orphans)
         site_need_other_end(site, "/home",
                             text_equal(home->spec.moving_to, HOME_HAS_ARRIVED)

@@ -114,6 +114,7 @@ void plan_clear(struct plan *plan);
 
 struct up_options {
     bool adopt, remove_orphans, delete_home;
+    bool restores_home; /* a backup's will take the place of one that is missing */
     struct relocation relocation;
     struct cluster_user user;         /* of a new cluster */
     char secret[65], home_secret[65]; /* fresh, for a cluster that needs one and has none */

@@ -95,7 +95,7 @@ void plan_power(const struct site *site, enum action action, const struct map *c
         }
     }
     for (size_t i = 0; action != ACTION_STOP && i < site->host_count; i++)
-        home_plan_resumption(plan, i);
+        home_plan_resumption(plan, i, findings);
     for (size_t i = 0; i < chosen->count; i++) {
         if (!seen[chosen->entries[i]->number])
             findings_error(findings, FINDING_GUEST_DOWN, chosen->entries[i]->key,

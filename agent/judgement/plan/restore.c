@@ -47,11 +47,12 @@ static void refuse_unsettled(const struct site *site, const struct restoration *
 }
 
 /* An edit that was never carried out, or an old description, must not cost a guest. */
-static void plan_creation(const struct site *site, struct up_options options, struct plan *plan,
-                          struct findings *findings)
+static void plan_creation(const struct site *site, const struct restoration *restoration,
+                          struct up_options options, struct plan *plan, struct findings *findings)
 {
     const struct cluster_spec *then = &site->backup->settings;
 
+    options.restores_home = restoration->home;
     if (then->secret)
         snprintf(options.secret, sizeof options.secret, "%s", then->secret);
     if (then->home_secret)
@@ -229,7 +230,7 @@ void plan_restore(const struct site *site, const struct restoration *restoration
     refuse_unsettled(site, restoration, findings);
     refuse_other_uids(site_settings(site), &site->backup->settings, findings);
     if (restoration->creates && !findings_failed(findings))
-        plan_creation(site, *options, plan, findings);
+        plan_creation(site, restoration, *options, plan, findings);
     if (findings_failed(findings))
         return;
     for (size_t i = 0; i < restoration->guests.count; i++)
@@ -238,7 +239,7 @@ void plan_restore(const struct site *site, const struct restoration *restoration
         restore_home(plan, restoration, findings);
     for (size_t i = 0; i < site->host_count; i++) {
         if (!restoration->creates && !restoration->home)
-            home_plan_resumption(plan, i);
+            home_plan_resumption(plan, i, findings);
         judge_room(plan, i, findings);
     }
     if (!findings_failed(findings))

@@ -301,7 +301,7 @@ void plan_up(const struct site *site, const struct up_options *options, struct p
     if (findings_failed(findings))
         return;
     place_guests(plan, rails, findings);
-    plan->settings.home_address = home_locate(plan, options->remove_orphans, findings);
+    plan->settings.home_address = home_locate(plan, options, findings);
     home_choose_tunnel(plan, options->home_secret, findings);
     claim_identities(plan, findings);
     if (findings_failed(findings))

@@ -6,6 +6,7 @@
 #define HOME "home: {size: 10G}\nfabric: {subnet: 192.0.2.0/24}\n"
 #define DEFAULT_HOME GUEST "home: {shared: true}\n"
 #define NO_HOME GUEST "home: {shared: false}\n"
+#define GONE "home-failed@hv1: the shared home is gone"
 
 #define assert_changes(fake, yaml, changes)                                                        \
     assert_string_equal(fake_up_changes(fake, yaml), changes)
@@ -18,6 +19,18 @@ static struct home_record *home_of(struct fake *fake)
 static const struct home_spec *ordered(const struct fake *fake)
 {
     return &fake->plan.hosts->order.home;
+}
+
+static void lose_file(struct fake *fake)
+{
+    home_of(fake)->serving = home_of(fake)->has_file = false;
+}
+
+static void lose_record(struct fake *fake)
+{
+    struct inventory *inventory = &fake->site.hosts->inventory;
+
+    record_remove(&home_record_type, inventory->homes, &inventory->home_count, inventory->homes);
 }
 
 TEST(the_home_stays_on_its_host_when_every_guest_there_goes)
@@ -50,6 +63,76 @@ TEST(a_home_whose_server_stopped_is_served_again_by_start)
     fake.site.hosts->inventory.homes->serving = false;
     assert_true(fake_plan_power(&fake, ACTION_START, "g"));
     assert_string_equal(fake_changes(&fake), "serve-home @hv1");
+}
+
+TEST(a_lost_home_is_replaced_only_after_it_was_given_up)
+{
+    void (*const losses[])(struct fake *) = {lose_file, lose_record};
+
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        AUTO_FAKE struct fake fake = {0};
+
+        fake_up(&fake, DEFAULT_HOME);
+        losses[i](&fake);
+        assert_contains(fake_up_changes(&fake, DEFAULT_HOME), GONE);
+        assert_true(fake_plan_down(&fake));
+        fake_up(&fake, NO_HOME);
+        assert_changes(&fake, DEFAULT_HOME, "reconfigure g@hv1, make-home @hv1");
+    }
+}
+
+TEST(a_home_is_missed_on_a_host_without_guests_and_while_it_is_off)
+{
+    AUTO_FAKE struct fake alone = {0}, off = {0};
+
+    fake_up(&alone, TWO_HOSTS HOME "guests: [{names: 'a,b'}]");
+    fake_up(&alone, TWO_HOSTS HOME "guests: [{names: b}]");
+    lose_record(&alone);
+    assert_contains(fake_up_changes(&alone, TWO_HOSTS HOME "guests: [{names: b}]"), GONE);
+    alone.options.remove_orphans = true;
+    assert_contains(
+        fake_up_changes(&alone, "name: c\nhosts: [{names: hv2}]\n" HOME "guests: [{names: b}]"),
+        "make-home @hv2");
+
+    fake_up(&off, DEFAULT_HOME);
+    fake_up(&off, NO_HOME);
+    lose_file(&off);
+    assert_contains(fake_up_changes(&off, DEFAULT_HOME), GONE);
+}
+
+TEST(a_home_whose_making_was_cut_short_is_made_although_other_hosts_went_ahead)
+{
+    const char *yaml = TWO_HOSTS HOME "guests: [{names: 'a,b'}]";
+    AUTO_FAKE struct fake fake = {0}, added = {0};
+
+    fake_describe(&fake, yaml);
+    assert_true(fake_plan_up(&fake));
+    fake.plan.hosts->order.guest_count = 0;
+    fake_apply(&fake);
+    lose_file(&fake);
+    assert_contains(fake_up_changes(&fake, yaml), "make-home @hv1");
+    lose_record(&fake);
+    assert_contains(fake_up_changes(&fake, yaml), "make-home @hv1");
+
+    fake_up(&added, yaml);
+    free(TAKE(site_cluster(&added.site, added.site.hosts)->spec.home_host));
+    lose_file(&added);
+    assert_contains(fake_up_changes(&added, yaml), "make-home @hv1");
+}
+
+TEST(start_refuses_a_home_that_is_lost_or_half_moved)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, GUEST HOME);
+    lose_file(&fake);
+    assert_false(fake_plan_power(&fake, ACTION_START, "g"));
+    assert_contains(fake_findings(&fake), GONE);
+    home_of(&fake)->has_file = home_of(&fake)->spec.off = true;
+    home_of(&fake)->spec.moving_to = xstrdup("hv2");
+    assert_false(fake_plan_power(&fake, ACTION_START, "g"));
+    assert_contains(fake_findings(&fake), "move-unfinished@/home");
+    assert_true(fake_plan_power(&fake, ACTION_STOP, "g"));
 }
 
 TEST(growing_interrupts_and_shrinking_is_refused)
@@ -206,6 +289,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_home_stays_on_its_host_when_every_guest_there_goes),
         cmocka_unit_test(a_home_whose_server_stopped_is_served_again_by_start),
+        cmocka_unit_test(a_lost_home_is_replaced_only_after_it_was_given_up),
+        cmocka_unit_test(a_home_is_missed_on_a_host_without_guests_and_while_it_is_off),
+        cmocka_unit_test(a_home_whose_making_was_cut_short_is_made_although_other_hosts_went_ahead),
+        cmocka_unit_test(start_refuses_a_home_that_is_lost_or_half_moved),
         cmocka_unit_test(growing_interrupts_and_shrinking_is_refused),
         cmocka_unit_test(a_home_that_is_no_longer_described_is_kept_and_comes_back),
         cmocka_unit_test(only_the_flag_that_names_it_deletes_the_home_and_not_one_in_use),

@@ -152,6 +152,22 @@ TEST(lost_disks_are_restored_along_with_what_has_to_be_made_anew)
     assert_contains(restore(&fake, &backup, -1, true), "a: its disk is gone");
 }
 
+TEST(the_restore_of_a_guest_makes_no_empty_home)
+{
+    AUTO_FAKE struct fake fake = {0};
+
+    fake_up(&fake, CLUSTER);
+    AUTO_RECORD(backup_manifest) backup = back_up(&fake);
+    struct home_record *home = fake.site.hosts[0].inventory.homes;
+
+    home->serving = home->has_file = false;
+    assert_contains(restore(&fake, &backup, 1, false), "the shared home is gone");
+    assert_contains(restore(&fake, &backup, 1, true), "restore-home");
+    free(TAKE(backup.home.checksum));
+    fake_record(&fake, "b")->creating = true;
+    assert_contains(restore(&fake, &backup, 1, false), "the shared home is gone");
+}
+
 TEST(a_former_address_that_another_guest_has_is_not_taken_back)
 {
     AUTO_FAKE struct fake fake = {0};
@@ -208,6 +224,7 @@ int main(void)
         cmocka_unit_test(an_old_description_costs_no_guest_and_files_keep_their_owners),
         cmocka_unit_test(a_backup_says_what_it_leaves_out),
         cmocka_unit_test(lost_disks_are_restored_along_with_what_has_to_be_made_anew),
+        cmocka_unit_test(the_restore_of_a_guest_makes_no_empty_home),
         cmocka_unit_test(a_former_address_that_another_guest_has_is_not_taken_back),
         cmocka_unit_test(a_thousand_hosts_get_their_guests_back),
         cmocka_unit_test(only_saved_memory_keeps_a_cluster_that_was_suspended_from_a_restore),
