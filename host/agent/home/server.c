@@ -120,6 +120,15 @@ static void follow_record(struct home_spec *spec, struct home_network *network, 
     home_network_admit(network, spec);
 }
 
+static int drop_former(const char *cluster, struct findings *findings)
+{
+    AUTO_FREE char *path = home_former_path(cluster);
+
+    if (file_exists(path) && (unlink(path) < 0 || file_sync_parent(path) < 0))
+        return findings_errno(findings, NULL, "cannot delete %s", path);
+    return 0;
+}
+
 static void serve(struct home_spec *spec, struct home_network *network, int status,
                   struct findings *findings)
 {
@@ -133,9 +142,12 @@ static void serve(struct home_spec *spec, struct home_network *network, int stat
     if (start_nfsd(watches, findings) < 0)
         return;
     follow_record(spec, network, changes);
-    flock(status, LOCK_EX);
+    bool is_ready = drop_former(spec->cluster, findings) == 0;
+
+    if (is_ready)
+        flock(status, LOCK_EX);
     /* The interface goes with the adapter's driver; systemd then starts the server again. */
-    while (!told_to_stop && home_network_is_joined(network)) {
+    while (is_ready && !told_to_stop && home_network_is_joined(network)) {
         if (poll(watches, COUNT_OF(watches), WATCH_MS) <= 0)
             continue;
         if (watches[RECORD_WATCH].revents)

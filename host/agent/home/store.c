@@ -48,6 +48,11 @@ char *home_unproven_path(const char *cluster)
     return text_format(HOST_HOMES_FOLDER "/%s.unproven", cluster);
 }
 
+char *home_former_path(const char *cluster)
+{
+    return text_format(HOST_HOMES_FOLDER "/%s.former", cluster);
+}
+
 static bool is_serving(const char *cluster)
 {
     AUTO_FREE char *path = home_status_path(cluster);
@@ -227,6 +232,30 @@ int home_arrive(const struct home_spec *spec, struct findings *findings)
     return arrival_take(arrival, file, findings);
 }
 
+int home_swap(const char *cluster, const char *arrival, struct findings *findings)
+{
+    AUTO_FREE char *file = home_file_path(cluster), *former = home_former_path(cluster);
+
+    /* A second name leaves no moment without a home. If that name is taken, an earlier restore was
+     * cut short, and the file that it brought must not displace the one that was used. */
+    if (file_exists(file) && link(file, former) < 0 && errno != EEXIST)
+        return findings_errno(findings, NULL, "cannot set %s aside", file);
+    return arrival_take(arrival, file, findings);
+}
+
+void home_swap_back(const char *cluster, struct findings *findings)
+{
+    AUTO_FREE char *file = home_file_path(cluster), *former = home_former_path(cluster);
+
+    /* Until it has stopped, the server may still succeed. */
+    if (file_exists(former) && home_stop_server(cluster, findings) == 0 && file_exists(former) &&
+        arrival_take(former, file, findings) == 0)
+        finding_fix(
+            findings_note(findings, FINDING_CHANGE_FAILED, "/home",
+                          "the restored one could not be served, so the former one is back"),
+            "remove the cause, or choose another backup, and restore it again");
+}
+
 static int await_server(const char *cluster, struct findings *findings)
 {
     AUTO_FREE char *path = home_status_path(cluster), *unit = home_unit_name(cluster);
@@ -299,7 +328,8 @@ int home_remove(const char *cluster, struct findings *findings)
     AUTO_FREE char *file = home_file_path(cluster), *record = record_path(cluster);
     AUTO_FREE char *draft = text_format("%s.partial", file),
                    *unproven = home_unproven_path(cluster);
-    const char *paths[] = {draft, file, unproven, record};
+    AUTO_FREE char *former = home_former_path(cluster);
+    const char *paths[] = {draft, former, file, unproven, record};
 
     if (home_stop_server(cluster, findings) < 0)
         return -1;

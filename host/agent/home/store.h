@@ -27,6 +27,10 @@ int home_turn_off(const char *cluster, struct findings *findings);
 int home_leave(const char *cluster, const char *to, struct findings *findings);
 /* Takes the file that has arrived, as a home that is not served yet. */
 int home_arrive(const struct home_spec *spec, struct findings *findings);
+/* Gives a home that is not served another file, and keeps the former one. */
+int home_swap(const char *cluster, const char *arrival, struct findings *findings);
+/* Undoes that, with a note, unless the new file has been served since. */
+void home_swap_back(const char *cluster, struct findings *findings);
 /* With its files. */
 int home_remove(const char *cluster, struct findings *findings);
 
@@ -42,3 +46,6 @@ char *home_unit_name(const char *cluster);
 char *home_status_path(const char *cluster);
 /* This file exists until the server has found that nothing else has the home's address. */
 char *home_unproven_path(const char *cluster);
+/* What a restore has replaced. The server deletes it before it lets any guest in, so while this
+ * file exists, putting it back loses nothing that a user wrote. */
+char *home_former_path(const char *cluster);

@@ -15,7 +15,7 @@
 #include "host/agent/service/guest_down.h"
 #include "host/agent/service/guest_up.h"
 #include "host/agent/service/home.h"
-#include "host/agent/service/new_mark.h"
+#include "host/agent/service/marks.h"
 #include "host/agent/service/rebuild.h"
 #include "host/agent/service/shutdown.h"
 #include "host/agent/service/tidy.h"
@@ -265,7 +265,7 @@ static void conclude_starts(const struct change *change, struct cluster_record *
         if (guest->former_image.disk && has_answered(booting, count, guest->spec.name))
             rebuild_finish(change->host, change->name, guest, change->findings);
         else if (rebuild_is_open(change->name, guest) &&
-                 (guest->creating || guest_is_new(change->name, guest->spec.name)))
+                 (guest->creating || guest_has_mark(change->name, guest->spec.name, MARK_NEW)))
             undo_rebuild(change, &cluster->spec, guest);
     }
     host_save(change->host, change->findings);
@@ -315,7 +315,8 @@ static void apply(const struct change *change)
         home_arrive(home, change->findings) < 0)
         return;
     if (!home->cluster ||
-        home_admit(change->host, home, change->request->order.pool_vfs, change->findings) == 0)
+        (restored_home_refuse_empty(&change->request->order, change->findings) == 0 &&
+         home_admit(change->host, home, change->request->order.pool_vfs, change->findings) == 0))
         bring_guests_up(change);
     else
         conclude_starts(change, recorded_cluster(change), NULL, 0);

@@ -6,7 +6,7 @@
 #include "host/agent/service/console.h"
 #include "host/agent/service/guest_call.h"
 #include "host/agent/service/guest_config.h"
-#include "host/agent/service/new_mark.h"
+#include "host/agent/service/marks.h"
 #include "host/agent/state/step.h"
 
 #include <errno.h>
@@ -89,7 +89,7 @@ static void configure(const struct domain_view *view, struct booting_guest *gues
                         : "run: vfloom restart");
         return;
     }
-    if (guest_mark_new(guest->cluster, guest->name, false, &guest->findings) < 0)
+    if (guest_set_mark(guest->cluster, guest->name, MARK_NEW, false, &guest->findings) < 0)
         return;
     step_waiting("configuring %s", guest->name);
 

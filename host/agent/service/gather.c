@@ -11,7 +11,7 @@
 #include "host/agent/home/store.h"
 #include "host/agent/service/departure.h"
 #include "host/agent/service/guest_call.h"
-#include "host/agent/service/new_mark.h"
+#include "host/agent/service/marks.h"
 #include "host/agent/service/restore.h"
 #include "host/agent/service/tidy.h"
 #include "host/agent/state/images.h"
@@ -78,7 +78,7 @@ static void gather_guest(const struct host *host, const struct inventory *invent
 
     state->has_disk = stat(disk, &status) == 0;
     state->disk_used_bytes = state->has_disk ? (uint64_t)status.st_blocks * DISK_BLOCK : 0;
-    state->is_new = guest_is_new(cluster, spec->name);
+    state->is_new = guest_has_mark(cluster, spec->name, MARK_NEW);
     state->awaits_start =
         !guest->stopped && !guest->vacated && (guest->restarting || !host_is_restored());
     state->image_bytes = image_bytes(&spec->image);

@@ -4,7 +4,7 @@
 #include "host/agent/domain/power.h"
 #include "host/agent/service/guest_call.h"
 #include "host/agent/service/guest_up.h"
-#include "host/agent/service/new_mark.h"
+#include "host/agent/service/marks.h"
 #include "host/agent/state/step.h"
 
 #include <errno.h>
@@ -68,7 +68,7 @@ int guest_stop_unless_silent(const struct host *host, const char *cluster, const
 {
     const struct domain_view *view = host_guest_domain(host, cluster, guest);
     struct guest_record answer = {0};
-    bool answers = view && !guest_is_new(cluster, guest) &&
+    bool answers = view && !guest_has_mark(cluster, guest, MARK_NEW) &&
                    guest_ask_status(view->live.vsock_cid, false, REQUEST_SECONDS, &answer.state);
 
     record_clear(&guest_record_type, &answer);

@@ -6,7 +6,7 @@
 #include "host/agent/domain/power.h"
 #include "host/agent/domain/tsc.h"
 #include "host/agent/service/guest_power.h"
-#include "host/agent/service/new_mark.h"
+#include "host/agent/service/marks.h"
 #include "host/agent/service/read_only.h"
 #include "host/agent/state/disk.h"
 #include "host/agent/state/images.h"
@@ -87,7 +87,7 @@ static int ensure_disk(const char *cluster, const struct guest_spec *guest,
         return -1;
     }
     if (guest_make_folder(cluster, guest->name, findings) < 0 ||
-        (!file_exists(disk) && guest_mark_new(cluster, guest->name, true, findings) < 0))
+        (!file_exists(disk) && guest_set_mark(cluster, guest->name, MARK_NEW, true, findings) < 0))
         return -1;
     return disk_ensure(disk, base, image_format(image), guest->disk_bytes, findings);
 }

@@ -12,10 +12,12 @@ int home_bring_up(struct host *host, const struct home_spec *spec, unsigned vfs,
                                       .mtu = spec->mtu};
     AUTO_ADAPTER struct adapter_facts adapter = {0};
 
-    if (home_save(spec, findings) < 0 ||
-        pool_bring_up(host, &link, spec->adapter, vfs, &adapter, findings) < 0)
-        return -1;
-    return home_serve(spec->cluster, findings);
+    if (home_save(spec, findings) == 0 &&
+        pool_bring_up(host, &link, spec->adapter, vfs, &adapter, findings) == 0 &&
+        home_serve(spec->cluster, findings) == 0)
+        return 0;
+    home_swap_back(spec->cluster, findings);
+    return -1;
 }
 
 int home_admit(struct host *host, const struct home_spec *spec, unsigned vfs,
@@ -42,7 +44,7 @@ void homes_restore(struct host *host, const char *adapter, struct findings *find
 
     homes_gather(&inventory);
     for (size_t i = 0; i < inventory.home_count; i++) {
-        /* One with no file was being made or removed, and waits for `up` or `down`. */
+        /* One with no file is lost, or was being made or removed, and waits for a command. */
         if (inventory.homes[i].has_file && !inventory.homes[i].spec.off &&
             text_equal(inventory.homes[i].spec.adapter, adapter))
             home_bring_up(host, &inventory.homes[i].spec, 0, findings);

@@ -3,7 +3,7 @@
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/text.h"
 #include "host/agent/service/guest_down.h"
-#include "host/agent/service/new_mark.h"
+#include "host/agent/service/marks.h"
 #include "host/agent/state/step.h"
 
 #include <errno.h>
@@ -36,7 +36,7 @@ int rebuild_set_disk_aside(struct host *host, const char *cluster, struct guest_
     AUTO_FREE char *disk = guest_disk_path(cluster, name),
                    *former = former_disk_path(cluster, guest);
     /* A disk that an unfinished rebuild made must not displace the one that was used. */
-    bool is_worth_keeping = file_exists(disk) && !guest_is_new(cluster, name);
+    bool is_worth_keeping = file_exists(disk) && !guest_has_mark(cluster, name, MARK_NEW);
 
     guest->creating = true;
     if (is_worth_keeping)
@@ -77,7 +77,8 @@ int rebuild_undo(struct host *host, const char *cluster, struct guest_record *gu
         return -1;
     unlink(disk);
     replace_image(&guest->spec.image, &guest->former_image);
-    if (host_save(host, findings) < 0 || guest_mark_new(cluster, name, false, findings) < 0)
+    if (host_save(host, findings) < 0 ||
+        guest_set_mark(cluster, name, MARK_NEW, false, findings) < 0)
         return -1;
     if (rename(former, disk) < 0)
         return findings_errno(findings, name, "cannot put %s back", former);
