@@ -17,6 +17,8 @@
 enum {
     CHUNK = 4096,
     EXIT_POLL_MS = 200,
+    /* Far more than a terminal holds. A limit in time would cut the output for a slow reader. */
+    LAST_CHUNKS = 256,
 };
 
 static _Noreturn void run_child(char **argv)
@@ -94,7 +96,7 @@ static void converse(int terminal, pid_t child)
         if (watches[1].revents)
             read_typing(&typing, terminal);
     }
-    for (struct deadline end = deadline_in(1); show_output(terminal) && !deadline_passed(end);)
+    for (int i = 0; i < LAST_CHUNKS && show_output(terminal); i++)
         continue;
 }
 

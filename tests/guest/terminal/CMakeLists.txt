@@ -1,0 +1,1 @@
+vfloom_command_test(terminal.bats)
