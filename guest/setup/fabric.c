@@ -37,17 +37,15 @@ struct fabric {
     struct findings *findings;
 };
 
-static struct deadline within(const struct fabric *fabric, double seconds)
+static char *driver_of(const struct fabric *fabric, const char *pci)
 {
-    struct deadline deadline = deadline_in(seconds);
-
-    return fabric->deadline.at < deadline.at ? fabric->deadline : deadline;
+    return attribute_link("%s/bus/pci/devices/%s/driver", fabric->sysfs, pci);
 }
 
 static bool wait_until(struct fabric *fabric, bool (*ready)(struct fabric *), double seconds,
                        const char *what)
 {
-    struct deadline deadline = within(fabric, seconds);
+    struct deadline deadline = waiting_at_most(seconds, fabric->deadline);
 
     for (bool said = false; !ready(fabric); said = true) {
         if (!said && fabric->rail)
@@ -85,8 +83,7 @@ static struct finding *report_missing(struct fabric *fabric, const char *cause)
         findings_error(fabric->findings, FINDING_DEVICE_MISSING, NULL, "%s", cause);
 
     if (fabric->pci) {
-        AUTO_FREE char *driver =
-            attribute_link("%s/bus/pci/devices/%s/driver", fabric->sysfs, fabric->pci);
+        AUTO_FREE char *driver = driver_of(fabric, fabric->pci);
 
         finding_evidence(finding, "PCI device %s, driver %s", fabric->pci,
                          driver ? driver : "none");
@@ -113,7 +110,7 @@ static void load_drivers(struct fabric *fabric, const struct strings *adapters)
 
     for (size_t i = 0; i < adapters->count; i++) {
         const char *pci = adapters->items[i];
-        AUTO_FREE char *driver = attribute_link("%s/bus/pci/devices/%s/driver", fabric->sysfs, pci);
+        AUTO_FREE char *driver = driver_of(fabric, pci);
         AUTO_FREE char *alias =
             attribute_read("%s/bus/pci/devices/%s/modalias", fabric->sysfs, pci);
 
@@ -156,8 +153,7 @@ static bool pick_adapter(struct fabric *fabric)
 
 static bool has_driver(struct fabric *fabric)
 {
-    AUTO_FREE char *driver =
-        attribute_link("%s/bus/pci/devices/%s/driver", fabric->sysfs, fabric->pci);
+    AUTO_FREE char *driver = driver_of(fabric, fabric->pci);
 
     return driver;
 }
@@ -203,8 +199,7 @@ static bool has_rdma_device(struct fabric *fabric)
 
 static bool find_rdma_hardware(struct fabric *fabric)
 {
-    AUTO_FREE char *driver =
-        attribute_link("%s/bus/pci/devices/%s/driver", fabric->sysfs, fabric->pci);
+    AUTO_FREE char *driver = driver_of(fabric, fabric->pci);
     const char *rdma_driver = modules_rdma_driver(driver);
 
     if (rdma_driver)
@@ -249,8 +244,7 @@ static bool confirm_guid(struct fabric *fabric, const char *kind, uint64_t seen,
 static bool confirm_guids(struct fabric *fabric)
 {
     AUTO_FREE char *device = rdma_device(fabric);
-    AUTO_FREE char *driver =
-        attribute_link("%s/bus/pci/devices/%s/driver", fabric->sysfs, fabric->pci);
+    AUTO_FREE char *driver = driver_of(fabric, fabric->pci);
 
     /* mlx4 makes up a VF's node GUID; only the port's is set. */
     return (text_equal(driver, "mlx4_core") ||
@@ -350,8 +344,8 @@ static bool set_address(struct fabric *fabric, const struct fabric_config *previ
         return false;
     if (!fabric->address_is_ours) {
         waiting_for("its VF's link, to ask whether %s is free", fabric->address_text);
-        if (address_probe(fabric->index, fabric->address, "the guest", within(fabric, PORT_SECONDS),
-                          fabric->findings) < 0)
+        if (address_probe(fabric->index, fabric->address, "the guest",
+                          waiting_at_most(PORT_SECONDS, fabric->deadline), fabric->findings) < 0)
             return false;
         fabric->address_is_ours = true;
     }

@@ -23,18 +23,32 @@ enum {
     NFS_PORT = 2049,
 };
 
-static bool is_mounted(const struct mount_config *mount)
+/* False for the root, which may be listed late and yet hides nothing. */
+static bool lies_in(const char *path, const char *folder)
 {
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    const char *type = mount->type;
+    return text_starts_with(path, folder) && path[strlen(folder)] == '/';
+}
+
+bool mount_is_visible(const char *table_path, const struct mount_config *mount)
+{
+    FILE *table = setmntent(table_path, "re");
     const struct mntent *entry;
     bool found = false;
 
-    while (table && !found && (entry = getmntent(table)))
-        found = text_equal(entry->mnt_dir, mount->path) && text_starts_with(entry->mnt_type, type);
+    while (table && (entry = getmntent(table))) {
+        if (text_equal(entry->mnt_dir, mount->path))
+            found |= text_starts_with(entry->mnt_type, mount->type);
+        else if (lies_in(mount->path, entry->mnt_dir))
+            found = false;
+    }
     if (table)
         endmntent(table);
     return found;
+}
+
+static bool is_mounted(const struct mount_config *mount)
+{
+    return mount_is_visible("/proc/self/mounts", mount);
 }
 
 bool mounts_are_in_place(const struct guest_config *config)
@@ -114,12 +128,11 @@ static bool mount_one(const struct mount_config *mount, const char *place, struc
     /* On an emulated CPU this can take as long as the server is given. */
     if (text_starts_with(type, "nfs"))
         free(modules_load(ARGV("nfsv4")));
-    struct deadline own = deadline_in(MOUNT_SECONDS);
+    struct deadline own = waiting_at_most(MOUNT_SECONDS, deadline);
     /* mount.nfs would otherwise take two minutes over a server that refuses. */
     AUTO_FREE char *all_options =
         text_format("%s%s", text_equal(type, "nfs") ? "retry=0," : "", options);
 
-    own.at = own.at < deadline.at ? own.at : deadline.at;
     place = place ? place : path;
     folder_make(place, 0755);
     /* The home's options spell out what mount.nfs would add, so an image need not have it. */

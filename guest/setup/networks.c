@@ -15,10 +15,19 @@
 
 #define NETWORKD_FOLDER "/run/systemd/network"
 #define RESOLVER_FILE "/etc/resolv.conf"
+#define RESOLVED_FOLDER "/run/systemd/resolved.conf.d"
+#define MANAGER_FOLDER "/etc/NetworkManager/conf.d"
+#define HEADER "# Written by vfloom up.\n"
 
 enum {
     DHCP_SECONDS = 60
 };
+
+/* A network that never comes must leave time for the fabric and the mounts, at every attempt. */
+static struct deadline halfway_to(struct deadline deadline)
+{
+    return deadline_in((deadline.at - clock_seconds()) / 2);
+}
 
 /* 0 if there is none. */
 static int find_interface(const struct network_spec *network)
@@ -95,8 +104,9 @@ static void lease_address(const struct network_spec *network, int index, struct 
         files_update(path, settings, 0644, findings))
         restart_networkd(deadline, findings);
     waiting_for("a DHCP server");
-    for (struct deadline own = deadline_in(DHCP_SECONDS); !has_address(index);) {
-        if (deadline_passed(deadline) || !deadline_pause(own, 0.3)) {
+    for (struct deadline own = waiting_at_most(DHCP_SECONDS, halfway_to(deadline));
+         !has_address(index);) {
+        if (!deadline_pause(own, 0.3)) {
             finding_fix(findings_warning(findings, FINDING_NETWORK_MISSING, NULL,
                                          "no DHCP server gave %s an address",
                                          mac_text(network->mac).text),
@@ -117,10 +127,12 @@ static void apply_network(const struct network_spec *network, struct strings *se
                           struct deadline deadline, struct findings *findings)
 {
     const char *address = network->address;
-    int index;
+    int index = find_interface(network);
 
-    while (!(index = find_interface(network)) && deadline_pause(deadline, 0.3))
-        continue;
+    if (!index)
+        waiting_for("its interface %s to appear", mac_text(network->mac).text);
+    for (struct deadline own = halfway_to(deadline); !index && deadline_pause(own, 0.3);)
+        index = find_interface(network);
     const char *failure = index ? link_bring_up(index, 0) : "the guest has no such interface";
 
     if (!failure && address)
@@ -151,15 +163,69 @@ static void retire(const struct network_spec *network, struct deadline deadline,
         restart_networkd(deadline, findings);
 }
 
-/* A link there belongs to a resolver service, which learns of servers by itself. */
+/* A link there belongs to a resolver service, which learns of DHCP's servers by itself. */
 static void write_resolver(const struct strings *servers, struct findings *findings)
 {
     AUTO_FREE char *list = strings_join(servers, "\nnameserver ");
-    AUTO_FREE char *text = text_format("# Written by vfloom up.\nnameserver %s\n", list);
+    AUTO_FREE char *text = text_format(HEADER "nameserver %s\n", list);
     struct stat status;
 
     if (servers->count && (lstat(RESOLVER_FILE, &status) < 0 || !S_ISLNK(status.st_mode)))
         files_update(RESOLVER_FILE, text, 0644, findings);
+}
+
+/* Keeps a file of ours in a service's folder of settings: `start`, and then the list. */
+static void tell_service(const char *service, const char *folder, const char *start,
+                         const struct strings *list, const char *separator,
+                         struct deadline deadline, struct findings *findings)
+{
+    AUTO_FREE char *path = text_format("%s/zz-vfloom.conf", folder);
+    AUTO_FREE char *joined = strings_join(list, separator);
+    AUTO_FREE char *text = text_format(HEADER "%s%s\n", start, joined);
+
+    if (list->count)
+        folder_make(folder, 0755);
+    if (list->count ? !files_update(path, text, 0644, findings) : unlink(path) < 0)
+        return;
+    AUTO_RESULT struct process_result result =
+        process_run(ARGV("systemctl", "try-reload-or-restart", service), NULL, deadline);
+
+    if (result.status != 0)
+        finding_evidence_tail(findings_warning(findings, FINDING_SYSTEM_ERROR, NULL,
+                                               "%s did not take %s", service, path),
+                              result.errors, 3);
+}
+
+static void add_mac(struct strings *devices, uint64_t mac)
+{
+    if (mac)
+        strings_addf(devices, "mac:%s", mac_text(mac).text);
+}
+
+void networks_tell_services(const char *root, const struct guest_config *config,
+                            struct deadline deadline, struct findings *findings)
+{
+    AUTO_FREE char *manager = text_format("%s/usr/sbin/NetworkManager", root);
+    AUTO_FREE char *manager_folder = text_format("%s" MANAGER_FOLDER, root);
+    AUTO_FREE char *resolved = text_format("%s/usr/lib/systemd/systemd-resolved", root);
+    AUTO_FREE char *resolved_folder = text_format("%s" RESOLVED_FOLDER, root);
+    AUTO_STRINGS struct strings devices = {0}, servers = {0};
+
+    add_mac(&devices, config->fabric.mac);
+    for (size_t i = 0; i < config->further_rail_count; i++)
+        add_mac(&devices, config->further_rails[i].mac);
+    for (size_t i = 0; i < config->network_count; i++) {
+        if (config->networks[i].address)
+            add_mac(&devices, config->networks[i].mac);
+        if (config->networks[i].dns)
+            strings_add(&servers, address_text(config->networks[i].dns).text);
+    }
+    if (file_exists(manager))
+        tell_service("NetworkManager.service", manager_folder,
+                     "[keyfile]\nunmanaged-devices+=", &devices, ";", deadline, findings);
+    if (file_exists(resolved))
+        tell_service("systemd-resolved.service", resolved_folder, "[Resolve]\nDNS=", &servers, " ",
+                     deadline, findings);
 }
 
 void networks_apply(const struct guest_config *config, const struct guest_config *previous,
@@ -172,6 +238,7 @@ void networks_apply(const struct guest_config *config, const struct guest_config
             !record_equal(&network_spec_type, &previous->networks[i], &config->networks[i]))
             retire(&previous->networks[i], deadline, findings);
     }
+    networks_tell_services("", config, deadline, findings);
     for (size_t i = 0; i < config->network_count; i++)
         apply_network(&config->networks[i], &servers, deadline, findings);
     write_resolver(&servers, findings);

@@ -6,6 +6,7 @@
 #include "guest/setup/fabric.h"
 #include "guest/setup/fabric_state.h"
 #include "guest/setup/files.h"
+#include "guest/setup/waiting.h"
 
 #include <unistd.h>
 
@@ -46,10 +47,9 @@ bool rails_apply(const char *root, struct guest_config *config, const struct gue
         struct fabric_config *rail = &config->further_rails[i];
         const struct fabric_config *had =
             i < previous->further_rail_count ? &previous->further_rails[i] : NULL;
-        struct deadline own = deadline_in(seconds_each);
 
         rail->unproven =
-            !fabric_apply(root, rail, had, own.at < deadline.at ? own : deadline, findings);
+            !fabric_apply(root, rail, had, waiting_at_most(seconds_each, deadline), findings);
         if (rail->unproven && had && !had->unproven) {
             record_clear(&fabric_config_type, rail);
             record_copy(&fabric_config_type, rail, had);

@@ -167,6 +167,11 @@ static void start(const struct guest_config *config, struct deadline deadline,
             "install munge, slurmd, slurmctld and slurm-client in it, or use the appliance");
         return;
     }
+    /* The next attempt would find the files right, and so leave the daemons on the old ones. */
+    if (deadline_passed(deadline)) {
+        findings_error(findings, FINDING_SCHEDULER_FAILED, NULL, "no time was left to start Slurm");
+        return;
+    }
     bool controls = slurm_is_controller(config);
     bool new_key = files_update(MUNGE_KEY, secret, 0400, findings);
     bool changed = files_update(SLURM_CONF, configuration, 0644, findings);

@@ -4,6 +4,7 @@
 #include "agent/shared/base/process.h"
 #include "agent/shared/base/text.h"
 #include "guest/setup/files.h"
+#include "guest/setup/waiting.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -20,7 +21,7 @@ static bool run_tool(const char *const *argv, const char *user, struct deadline 
 
     if (result.status != 0)
         finding_evidence_tail(findings_error(findings, FINDING_SYSTEM_ERROR, NULL,
-                                             "cannot create the user %s: %s %s", user, argv[0],
+                                             "cannot set up the user %s: %s %s", user, argv[0],
                                              result.timed_out ? "took too long" : "failed"),
                               result.errors, 3);
     return result.status == 0;
@@ -133,9 +134,39 @@ static void make_home(const struct passwd *user, struct deadline deadline,
         folder_remove(draft);
 }
 
+/* A look at a file whose server is away ends only for a fatal signal, so a child looks first. */
+static bool homes_answer(const struct guest_config *config, struct deadline deadline)
+{
+    const double usual_seconds = 5;
+    pid_t scout = fork();
+
+    if (scout == 0) {
+        for (size_t i = 0; i < config->user_count; i++) {
+            const struct passwd *user = getpwnam(config->users[i].name);
+
+            if (user)
+                file_exists(user->pw_dir);
+        }
+        _exit(0);
+    }
+    if (scout < 0 || process_wait(scout, deadline_in(usual_seconds)) >= 0)
+        return true;
+    waiting_for("the server of the users' homes");
+    if (process_wait(scout, deadline) >= 0)
+        return true;
+    process_end(scout, 1);
+    return false;
+}
+
 void users_make_homes(const struct guest_config *config, struct deadline deadline,
                       struct findings *findings)
 {
+    if (config->mount_count && !homes_answer(config, deadline)) {
+        finding_fix(findings_error(findings, FINDING_MOUNT_FAILED, NULL,
+                                   "the server of the users' homes does not answer"),
+                    "bring that server back; the guest then carries on by itself");
+        return;
+    }
     for (size_t i = 0; i < config->user_count; i++) {
         const struct passwd *user = getpwnam(config->users[i].name);
 

@@ -44,3 +44,10 @@ void waiting_end(const char *failure)
     else if (obstacle_path)
         unlink(obstacle_path);
 }
+
+struct deadline waiting_at_most(double seconds, struct deadline deadline)
+{
+    struct deadline own = deadline_in(seconds);
+
+    return own.at < deadline.at ? own : deadline;
+}

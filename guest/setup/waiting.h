@@ -2,6 +2,7 @@
  * from a file. */
 #pragma once
 
+#include "agent/shared/base/deadline.h"
 #include "agent/shared/base/memory.h"
 
 /* `host` is a connection, or -1. The path must last. */
@@ -10,3 +11,6 @@ void waiting_report_to(int host, const char *path);
 void waiting_for(const char *format, ...) PRINTF(1);
 /* `failure` is NULL if all went well. */
 void waiting_end(const char *failure);
+
+/* That many seconds from now, or the deadline if it comes first. */
+struct deadline waiting_at_most(double seconds, struct deadline deadline);

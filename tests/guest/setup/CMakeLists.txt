@@ -1,9 +1,13 @@
 vfloom_unit_test(adapter_test.c guest_setup)
 vfloom_unit_test(habits_test.c guest_setup)
+vfloom_unit_test(mounts_test.c guest_setup)
 vfloom_unit_test(names_test.c guest_setup)
 vfloom_unit_test(neighbours_test.c guest_setup)
+vfloom_unit_test(networks_test.c guest_setup)
 vfloom_unit_test(slurm_test.c guest_setup)
 vfloom_unit_test(ssh_test.c guest_setup)
+vfloom_unit_test(users_test.c guest_setup)
+target_link_options(test_guest_setup_users PRIVATE LINKER:--wrap=file_exists)
 vfloom_unit_test(fabric_test.c guest_setup)
 # The test stands in for netlink, modprobe and the passing of time.
 set(replaced address_probe deadline_pause link_add_address link_bring_up modules_load)
