@@ -59,7 +59,7 @@ static void deliver(const struct request *request, const char *text, struct find
     AUTO_FREE char *path = text_printable(request->path);
     bool to_output = text_equal(path, "-");
 
-    if (!to_output && file_deliver(request->path, text, strlen(text), 0644) < 0)
+    if (!to_output && file_deliver(request->path, text, strlen(text), 0666) < 0)
         findings_errno(findings, NULL, "cannot write %s", path);
     else if (!request->as_json && to_output)
         fputs(text, stdout);

@@ -54,7 +54,7 @@ static bool merge_into(const struct description *description, const char *named,
         return false;
     }
 
-    struct stat status = {.st_mode = 0644, .st_uid = geteuid(), .st_gid = getegid()};
+    struct stat status = {0};
     size_t size = 0;
     AUTO_FREE char *text = lock < 0 ? NULL : file_read(path, FILE_LIMIT, &size);
 
@@ -76,8 +76,10 @@ static bool merge_into(const struct description *description, const char *named,
 
     if (!merged || text_equal(merged, text ? text : ""))
         return false;
-    if (file_replace(path, merged, strlen(merged), status.st_mode & ALLPERMS) < 0 ||
-        (geteuid() == 0 && chown(path, status.st_uid, status.st_gid) < 0)) {
+    int written = text ? file_replace(path, merged, strlen(merged), status.st_mode & ALLPERMS)
+                       : file_deliver(path, merged, strlen(merged), 0644);
+
+    if (written < 0 || (text && geteuid() == 0 && chown(path, status.st_uid, status.st_gid) < 0)) {
         findings_errno(findings, NULL, "cannot write %s", named);
         return false;
     }

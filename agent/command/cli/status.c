@@ -77,7 +77,7 @@ static int write_page(const char *path, const char *output, bool as_json)
 
     if (!output)
         fputs(page, stdout);
-    else if (file_deliver(output, page, strlen(page), 0644) < 0)
+    else if (file_deliver(output, page, strlen(page), 0666) < 0)
         findings_errno(&findings, NULL, "cannot write %s", output);
     return conclude(&snapshot.status, as_json, &findings);
 }

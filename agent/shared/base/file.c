@@ -78,17 +78,27 @@ int file_replace(const char *path, const void *content, size_t size, mode_t mode
     return file_sync_parent(path);
 }
 
+static mode_t current_umask(void)
+{
+    mode_t mask = umask(077);
+
+    umask(mask);
+    return mask;
+}
+
 int file_deliver(const char *path, const void *content, size_t size, mode_t mode)
 {
     struct stat status;
 
-    if (lstat(path, &status) < 0 || S_ISREG(status.st_mode))
-        return file_replace(path, content, size, mode);
+    if (lstat(path, &status) < 0)
+        return file_replace(path, content, size, mode & ~current_umask());
+    if (S_ISREG(status.st_mode))
+        return file_replace(path, content, size, mode & status.st_mode);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, mode);
 
     if (fd < 0 || fstat(fd, &status) < 0)
         return -1;
-    if (S_ISREG(status.st_mode) && (fchmod(fd, mode) < 0 || ftruncate(fd, 0) < 0))
+    if (S_ISREG(status.st_mode) && (fchmod(fd, mode & status.st_mode) < 0 || ftruncate(fd, 0) < 0))
         return -1;
     return io_write_all(fd, content, size, DEADLINE_NEVER);
 }

@@ -12,7 +12,8 @@ char *file_read(const char *path, size_t limit, size_t *size);
 /* After a crash at any moment the path holds either all of the old content or all of the new. */
 int file_replace(const char *path, const void *content, size_t size, mode_t mode);
 /* For a path that the user named for a result. A link, pipe or device, such as /dev/stdout, is
- * written through and never replaced; anything else is as for file_replace. */
+ * written through and never replaced; anything else is as for file_replace. The mode is the most
+ * that is allowed: a new file gets it less the umask, and one that exists gains no permission. */
 int file_deliver(const char *path, const void *content, size_t size, mode_t mode);
 /* Makes a rename or removal in the folder of path survive a crash. */
 int file_sync_parent(const char *path);

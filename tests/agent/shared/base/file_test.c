@@ -90,6 +90,22 @@ TEST(a_result_goes_through_a_link_or_a_pipe)
     assert_string_equal(received, "new");
 }
 
+TEST(a_result_obeys_the_umask_and_opens_no_file_further)
+{
+    umask(027);
+    assert_int_equal(file_deliver("result", "1", 1, 0666), 0);
+    assert_int_equal(mode_of("result"), 0640);
+    assert_int_equal(umask(0), 027);
+
+    scratch_link("link", "result");
+    assert_int_equal(file_deliver("result", "2", 1, 0666), 0);
+    assert_int_equal(file_deliver("link", "3", 1, 0666), 0);
+    assert_int_equal(mode_of("result"), 0640);
+    assert_int_equal(file_deliver("result", "4", 1, 0600), 0);
+    assert_int_equal(mode_of("result"), 0600);
+    umask(022);
+}
+
 TEST(only_the_last_folder_gets_the_mode)
 {
     umask(022);
@@ -141,6 +157,7 @@ int main(void)
         SCRATCH_TEST(a_file_is_read_whole_up_to_its_limit),
         SCRATCH_TEST(a_failed_replacement_keeps_the_old_content_and_leaves_no_draft),
         SCRATCH_TEST(a_result_goes_through_a_link_or_a_pipe),
+        SCRATCH_TEST(a_result_obeys_the_umask_and_opens_no_file_further),
         SCRATCH_TEST(only_the_last_folder_gets_the_mode),
         SCRATCH_TEST(removal_follows_no_link),
         SCRATCH_TEST(attributes_are_read_as_sysfs_writes_them),
