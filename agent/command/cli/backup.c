@@ -3,6 +3,7 @@
 #include "agent/command/backup/upkeep.h"
 #include "agent/command/cli/commands.h"
 #include "agent/command/cli/common_options.h"
+#include "agent/data/description/piped.h"
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/progress.h"
 #include "agent/shared/base/text.h"
@@ -48,7 +49,8 @@ static void report(const struct asked *asked, const struct backup_folder *folder
 static void back_up(const struct asked *asked, json_t *result, struct findings *findings)
 {
     size_t size;
-    AUTO_FREE char *text = file_read(asked->path, DESCRIPTION_LARGEST_FILE, &size);
+    const char *lasting = description_lasting_path(asked->path);
+    AUTO_FREE char *text = lasting ? file_read(lasting, DESCRIPTION_LARGEST_FILE, &size) : NULL;
     AUTO_DESCRIPTION struct description *description =
         text ? description_parse(asked->path, text, size, findings)
              : description_load(asked->path, findings);
@@ -60,9 +62,12 @@ static void back_up(const struct asked *asked, json_t *result, struct findings *
     if (!description || !text || disk_view_need_tools(findings) < 0 ||
         backup_folder_claim(&folder, asked->to, description->name, findings) < 0)
         return;
-    manifest.description_path = asked->path[0] == '/' || !here
-                                    ? xstrdup(asked->path)
-                                    : text_format("%s/%s", here, asked->path);
+    /* The relative paths of a piped description start here, as those of the default file do. */
+    const char *path =
+        description_is_descriptor(asked->path) ? DESCRIPTION_DEFAULT_PATH : asked->path;
+
+    manifest.description_path =
+        path[0] == '/' || !here ? xstrdup(path) : text_format("%s/%s", here, path);
     if (take_from_hosts(description, &folder, &manifest, &sent, findings) < 0 ||
         backup_folder_commit(&folder, &manifest, text, size, findings) < 0) {
         backup_folder_drop_draft(&folder);

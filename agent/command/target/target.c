@@ -1,6 +1,7 @@
 #include "agent/command/target/target.h"
 
 #include "agent/command/target/host_link.h"
+#include "agent/data/description/piped.h"
 #include "agent/shared/base/file.h"
 #include "agent/shared/base/hostlist.h"
 #include "agent/shared/base/parallel.h"
@@ -221,7 +222,7 @@ static int resolve_cluster(const struct target_options *options, struct target *
     AUTO_FREE struct location *locations = xcalloc(description->guest_count, sizeof *locations);
 
     locate_guests(target, options->judges, &chosen, locations, &of_hosts);
-    const char *kept_path = keep(target, path);
+    const char *kept_path = keep(target, description_lasting_path(path));
     bool all_answered = !findings_failed(&of_hosts);
 
     target->nodes = xcalloc(description->guest_count, sizeof *target->nodes);

@@ -3,6 +3,7 @@
 #include "agent/data/description/attachments.h"
 #include "agent/data/description/conflicts.h"
 #include "agent/data/description/identity.h"
+#include "agent/data/description/piped.h"
 #include "agent/data/description/rails.h"
 #include "agent/shared/base/address.h"
 #include "agent/shared/base/file.h"
@@ -16,7 +17,7 @@
 static char *folder_of(const char *path)
 {
     AUTO_FREE char *copy = xstrdup(path);
-    const char *folder = dirname(copy);
+    const char *folder = description_is_descriptor(path) ? "." : dirname(copy);
     char *resolved = realpath(folder, NULL);
 
     if (resolved || folder[0] == '/')
@@ -120,7 +121,8 @@ struct description *description_parse(const char *path, const char *text, size_t
 struct description *description_load(const char *path, struct findings *findings)
 {
     size_t size;
-    AUTO_FREE char *text = file_read(path, DESCRIPTION_LARGEST_FILE, &size);
+    const char *lasting = description_lasting_path(path);
+    AUTO_FREE char *text = lasting ? file_read(lasting, DESCRIPTION_LARGEST_FILE, &size) : NULL;
 
     if (text)
         return description_parse(path, text, size, findings);

@@ -42,3 +42,19 @@ setup() {
     run -1 vfloom init --hosts hv1 --ssh-config ssh_config --force
     cmp cluster.yaml before
 }
+
+@test "the relative paths of a piped description start from the working folder" {
+    run -1 vfloom status -f <(cat cluster.yaml)
+    [ -e reached ]
+    rm reached
+    run -1 vfloom status -f /dev/stdin <cluster.yaml
+    [ -e reached ]
+}
+
+@test "a page gets its mode from the umask" {
+    for modes in 077:600 002:664; do
+        umask "${modes%:*}"
+        run -1 vfloom status --html "$modes.html"
+        [ "$(stat -c %a "$modes.html")" = "${modes#*:}" ]
+    done
+}

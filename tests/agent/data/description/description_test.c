@@ -1,8 +1,12 @@
 #include "agent/data/description/description.h"
 
+#include "agent/data/description/piped.h"
+#include "agent/shared/base/process.h"
 #include "agent/shared/base/text.h"
 #include "agent/shared/finding/print.h"
 #include "tests/support/unit.h"
+
+#include <unistd.h>
 
 #define GIB (UINT64_C(1) << 30)
 #define GUEST "name: c\nguests:\n- names: g\n"
@@ -218,6 +222,29 @@ TEST(a_large_cluster_loads)
     assert_string_equal(cluster->hosts[999].name, "hv1000");
 }
 
+TEST(a_piped_description_can_be_read_again_and_by_a_child)
+{
+    AUTO_FINDINGS struct findings findings = {0};
+    int ends[2];
+
+    assert_int_equal(pipe(ends), 0);
+    AUTO_CLOSE int reader = ends[0];
+    AUTO_FREE char *path = text_format("/dev/fd/%d", reader);
+
+    assert_int_equal(write(ends[1], GUEST, strlen(GUEST)), strlen(GUEST));
+    close(ends[1]);
+    for (int again = 0; again < 2; again++) {
+        AUTO_DESCRIPTION struct description *cluster = description_load(path, &findings);
+
+        assert_non_null(cluster);
+        assert_string_equal(cluster->path, path);
+    }
+    AUTO_RESULT struct process_result child =
+        process_run(ARGV("cat", description_lasting_path(path)), NULL, DEADLINE_NEVER);
+
+    assert_string_equal(child.output, GUEST);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +259,7 @@ int main(void)
         cmocka_unit_test(a_tilde_is_the_home_folder),
         cmocka_unit_test(adding_a_guest_changes_no_other_identity),
         cmocka_unit_test(a_large_cluster_loads),
+        cmocka_unit_test(a_piped_description_can_be_read_again_and_by_a_child),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
