@@ -2,6 +2,7 @@
 #include "agent/command/target/follow.h"
 #include "agent/shared/base/options.h"
 #include "agent/shared/base/text.h"
+#include "agent/shared/finding/usage.h"
 #include "agent/shared/stream/node.h"
 
 #include <signal.h>
@@ -19,6 +20,7 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL);
     if (argc > 1 && text_equal(argv[1], NODE_FOLLOW_OPTION))
         return follow_command(argc - 2, argv + 2);
+    findings_cover_usage(argv);
     return subcommand_run("vfloom",
                           "Turns one YAML file into a cluster of KVM guests with SR-IOV, checks "
                           "it, and runs MPI jobs on it.",

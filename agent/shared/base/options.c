@@ -1,9 +1,12 @@
 #include "agent/shared/base/options.h"
 
 #include "agent/shared/base/text.h"
+#include "agent/shared/base/usage_listener.h"
 
 #include <limits.h>
 #include <stdio.h>
+
+void (*usage_listener)(const char *command, const char *complaint);
 
 void usage_error(const char *command, const char *format, ...)
 {
@@ -15,6 +18,8 @@ void usage_error(const char *command, const char *format, ...)
     char *complaint = text_printable(raw);
 
     fprintf(stderr, "%s: %s\nSee '%s --help'.\n", command, complaint, command);
+    if (usage_listener)
+        usage_listener(command, complaint);
     free(raw);
     free(complaint);
     exit(EXIT_USAGE);

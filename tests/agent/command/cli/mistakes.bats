@@ -30,3 +30,15 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     run -1 flock -o . timeout 40 vfloom partitions --merge partitions.conf
     [[ $output == *"cannot lock the folder of partitions.conf"* && ! -e partitions.conf ]]
 }
+
+@test "with --json, bad usage is a finding too, wherever the mistake stands" {
+    for words in 'status --jsno --json' 'status --json --jsno' 'logs --json' 'statsu --json'; do
+        # shellcheck disable=SC2086
+        run -2 --separate-stderr vfloom $words
+        [ "$(jq -c '[.findings[] | .id, .severity]' <<<"$output")" = '["description-invalid","error"]' ]
+        # shellcheck disable=SC2154
+        [[ $stderr == *"$(jq -r '.findings[0].cause' <<<"$output")"* ]]
+    done
+    run -2 --separate-stderr vfloom exec --fodl -- tool --json
+    [ -z "$output" ]
+}
