@@ -62,6 +62,24 @@ static void report_silence(const char *guest, const struct process_result *resul
                 guest);
 }
 
+void log_add_answer(struct log *log, char *output, unsigned most, const char *guest,
+                    struct findings *findings)
+{
+    bool is_cut = strlen(output) >= PROCESS_CAPTURE_LIMIT;
+
+    /* Only the guest's own cursors are sure to mean something to it. */
+    free(TAKE(log->cursor));
+    log_add_lines(log, output, true);
+    log_settle(log, most);
+    if (is_cut && log->count < most)
+        finding_fix(findings_warning(findings, FINDING_JOURNAL_UNREAD, guest,
+                                     "only the last %zu entries are given, because they fill the "
+                                     "limit of %s",
+                                     log->count, size_text(PROCESS_CAPTURE_LIMIT).text),
+                    "choose a unit with --unit, or read all of it: vfloom ssh --root %s journalctl",
+                    guest);
+}
+
 enum log_source log_fetch(const struct description *description, char *guest, unsigned most,
                           struct log *log, struct node *node, struct findings *findings)
 {
@@ -77,10 +95,7 @@ enum log_source log_fetch(const struct description *description, char *guest, un
     log_add_lines(log, kept.journal, false);
     bool has_copy = log->seen.count > 0;
 
-    /* Only the guest's own cursors are sure to mean something to it. */
-    free(TAKE(log->cursor));
-    log_add_lines(log, result.output, true);
-    log_settle(log, most);
+    log_add_answer(log, result.output, most, guest, findings);
     if (result.status == 0)
         return LOG_FROM_GUEST;
     report_silence(guest, &result, &kept, has_copy, findings);

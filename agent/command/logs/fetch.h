@@ -21,6 +21,11 @@ enum log_source {
 enum log_source log_fetch(const struct description *description, char *guest, unsigned most,
                           struct log *log, struct node *node, struct findings *findings);
 
+/* The last step of log_fetch: takes what process_run kept of the guest's answer, newest entry
+ * first, and settles the log. Warns if the oldest entries did not fit. Cuts the output up. */
+void log_add_answer(struct log *log, char *output, unsigned most, const char *guest,
+                    struct findings *findings);
+
 /* Prints the entries that come after those of the log, until the guest is lost. */
 void log_follow(FILE *stream, const struct node *node, const struct log *log,
                 struct findings *findings);

@@ -13,10 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    CAPTURE_LIMIT = 16 << 20
-};
-
 pid_t process_start(const char *const *argv, struct process_streams streams, unsigned flags)
 {
     const int sources[] = {streams.input, streams.output, streams.errors};
@@ -120,7 +116,7 @@ static void capture(const int fds[2], char **const texts[2], struct deadline dea
 
             if (got <= 0) {
                 watches[i].fd = -1;
-            } else if (lengths[i] < CAPTURE_LIMIT) {
+            } else if (lengths[i] < PROCESS_CAPTURE_LIMIT) {
                 if (lengths[i] + (size_t)got >= rooms[i]) {
                     rooms[i] = 2 * (lengths[i] + (size_t)got);
                     *texts[i] = xrealloc(*texts[i], rooms[i], 1);

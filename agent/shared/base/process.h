@@ -32,10 +32,14 @@ int process_wait(pid_t pid, struct deadline deadline);
 /* Sends SIGTERM, then SIGKILL after the grace, and reaps. Returns as process_wait does. */
 int process_end(pid_t pid, double grace_seconds);
 
+enum {
+    PROCESS_CAPTURE_LIMIT = 16 << 20
+};
+
 struct process_result {
     int status; /* as process_wait; STATUS_NOT_FOUND if it could not start, as errors explains */
     bool timed_out;
-    char *output, *errors; /* never NULL; each is cut at 16 MiB */
+    char *output, *errors; /* never NULL; each is cut once it has reached that limit */
 };
 
 #define AUTO_RESULT CLEANUP(process_result_clear)

@@ -1,5 +1,8 @@
 #include "agent/command/logs/entries.h"
 
+#include "agent/command/logs/fetch.h"
+#include "agent/shared/base/process.h"
+#include "agent/shared/base/text.h"
 #include "tests/support/json.h"
 #include "tests/support/unit.h"
 
@@ -88,6 +91,40 @@ TEST(a_unit_has_its_own_entries_and_those_about_it)
     assert_int_equal(json_get_integer(last, "priority"), 3);
 }
 
+/* Each entry takes a little more than 1 MiB. */
+static void take_answer(struct log *log, unsigned entries, struct findings *findings)
+{
+    AUTO_FREE char *answer = xstrdup("");
+
+    for (unsigned i = entries; i > 0; i--) {
+        AUTO_FREE char *newer = answer;
+
+        answer = text_format("%s{\"_BOOT_ID\":\"a\",\"__REALTIME_TIMESTAMP\":\"1\","
+                             "\"__MONOTONIC_TIMESTAMP\":\"%u\",\"MESSAGE\":\"%*s\"}\n",
+                             newer, i, 1 << 20, "x");
+    }
+    AUTO_RESULT struct process_result result = process_run(ARGV("cat"), answer, DEADLINE_NEVER);
+
+    log_add_answer(log, result.output, 100, "g", findings);
+}
+
+TEST(an_answer_that_was_cut_gives_its_newest_entries_and_a_warning)
+{
+    AUTO_FINDINGS struct findings findings = {0};
+    AUTO_LOG struct log whole = {0}, cut = {0};
+
+    take_answer(&whole, 2, &findings);
+    assert_int_equal(whole.count, 2);
+    assert_int_equal(findings.count, 0);
+
+    take_answer(&cut, 18, &findings);
+    assert_in_range(cut.count, 15, 16);
+    assert_int_equal(cut.entries[cut.count - 1].since_boot, 18);
+    assert_int_equal(findings.count, 1);
+    assert_int_equal(findings.items[0]->id, FINDING_JOURNAL_UNREAD);
+    assert_false(findings_failed(&findings));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +132,7 @@ int main(void)
         cmocka_unit_test(entries_keep_their_order_when_the_clock_goes_back_or_stands),
         cmocka_unit_test(any_message_stays_text),
         cmocka_unit_test(a_unit_has_its_own_entries_and_those_about_it),
+        cmocka_unit_test(an_answer_that_was_cut_gives_its_newest_entries_and_a_warning),
     };
 
     setenv("TZ", "UTC", 1);
