@@ -55,6 +55,21 @@ static const char *const confirmations[FINDING_ID_COUNT] = {
     [FINDING_VFIO_UNAVAILABLE] = "ls -l /dev/vfio; lspci -k",
 };
 
+/* The catalogue's fixes for these suit only what vfloom made, and a log may come from anywhere. */
+static const char *const general_fixes[FINDING_ID_COUNT] = {
+    [FINDING_HOST_INCOMPLETE] = "on the host, install the package that has the program or module",
+    [FINDING_GUEST_BOOT_FAILED] = "see where it stops, with virsh console GUEST",
+    [FINDING_NETWORK_MISSING] = "see virsh net-list --all and ip link; start the network, or name "
+                                "one that exists",
+};
+
+const char *fix_of(const struct rule *rule, enum finding_id id)
+{
+    if (rule->fix && id == rule->causes[0])
+        return rule->fix;
+    return general_fixes[id] ? general_fixes[id] : finding_kinds[id].fix;
+}
+
 const char *confirmation_of(enum finding_id id)
 {
     return confirmations[id];

@@ -30,7 +30,7 @@ struct rule {
     enum finding_id causes[MOST_CAUSES]; /* likeliest first; several never make an error */
     const char *meaning;
     const char *example; /* the tests check that it gives causes[0] */
-    const char *fix;     /* for causes[0]; NULL for the catalogue's */
+    const char *fix;     /* for causes[0]; NULL for the usual one */
     const char *unless;  /* a pattern that voids the rule, anywhere in the log */
 };
 
@@ -43,5 +43,7 @@ extern const size_t rule_count;
 extern const struct rule hints[];
 extern const size_t hint_count;
 
+/* What to do if this cause of the rule is the right one. */
+const char *fix_of(const struct rule *rule, enum finding_id id);
 /* A command whose output would settle whether this is the cause, or NULL. */
 const char *confirmation_of(enum finding_id id);

@@ -289,8 +289,7 @@ static char *cause_text(const struct rule *rule, enum finding_id id)
 
 static void add_fix(struct finding *finding, const struct rule *rule)
 {
-    if (rule->fix && finding->id == rule->causes[0])
-        finding_fix(finding, "%s", rule->fix);
+    finding_fix(finding, "%s", fix_of(rule, finding->id));
     if (confirmation_of(finding->id))
         finding_fix(finding, "%s\nto confirm, run: %s", finding->fix, confirmation_of(finding->id));
 }

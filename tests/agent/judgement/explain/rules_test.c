@@ -94,6 +94,22 @@ TEST(every_hint_gives_its_cause_as_a_guess)
     assert_int_equal(wrong, 0);
 }
 
+/* The log may come from a cluster that vfloom did not make. */
+TEST(no_fix_installs_vfloom_or_rebuilds_a_guest)
+{
+    for (size_t i = 0; i < rule_count + hint_count; i++) {
+        const struct rule *rule = i < rule_count ? &rules[i] : &hints[i - rule_count];
+
+        for (size_t cause = 0; cause < rule->cause_count; cause++) {
+            const char *fix = fix_of(rule, rule->causes[cause]);
+
+            if (strstr(fix, "packaging/") || strstr(fix, "vfloom up") ||
+                strstr(fix, "vfloom rebuild"))
+                fail_msg("%s: %s", rule->meaning, fix);
+        }
+    }
+}
+
 /* Each stands last in its log, where the least is enough to count as a fault. */
 TEST(a_healthy_ending_gives_nothing)
 {
@@ -167,6 +183,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_example_gives_its_cause_first),
         cmocka_unit_test(every_hint_gives_its_cause_as_a_guess),
+        cmocka_unit_test(no_fix_installs_vfloom_or_rebuilds_a_guest),
         cmocka_unit_test(a_healthy_ending_gives_nothing),
         cmocka_unit_test(ordinary_output_gives_nothing),
     };
