@@ -7,13 +7,13 @@
 #include "runtime/mpi/message/progress.h"
 #include "runtime/mpi/startup/node.h"
 #include "runtime/mpi/transport/network.h"
+#include "runtime/mpi/transport/tcp/tcp.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
 #include <inttypes.h>
 #include <net/if.h>
-#include <netinet/tcp.h>
 
 enum {
     ADDRESSES_MOST = 8,
@@ -49,16 +49,6 @@ static struct port **place_of(const char *name)
     return place;
 }
 
-static int open_socket(void)
-{
-    int result = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    /* A listener passes this on to what it accepts. */
-    if (result >= 0)
-        setsockopt(result, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return result;
-}
-
 static void add_addresses(struct strings *parts)
 {
     struct ifaddrs *all;
@@ -78,7 +68,7 @@ int port_open(char name[PORT_NAME_SIZE], struct complaint *complaint)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {fabric_address()}};
     AUTO_STRINGS struct strings parts = {0};
-    int listener = open_socket();
+    int listener = tcp_socket();
 
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, SOMAXCONN) < 0 ||
@@ -204,7 +194,7 @@ int port_connect(const char *name, struct deadline deadline, struct complaint *c
 
     for (; *hosts && !deadline_passed(deadline); hosts++) {
         struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)number)};
-        int socket = open_socket();
+        int socket = tcp_socket();
 
         error = inet_pton(AF_INET, *hosts, &address.sin_addr) == 1
                     ? call(socket, &address, secret, deadline)

@@ -2,10 +2,10 @@
 
 #include "runtime/mpi/core/secret.h"
 #include "runtime/mpi/transport/network.h"
+#include "runtime/mpi/transport/tcp/tcp.h"
 
 #include <errno.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <unistd.h>
 
 /* Comes before a statement's text. */
@@ -46,19 +46,11 @@ int assembly_child_count(void)
     return beyond < 0 ? 0 : beyond < ASSEMBLY_CHILDREN ? beyond : ASSEMBLY_CHILDREN;
 }
 
-static int open_socket(void)
-{
-    int result = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    setsockopt(result, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return result;
-}
-
 static bool connect_to_parent(struct line *line, const struct summons *parent)
 {
     const struct sockaddr_in address = {AF_INET, (uint16_t)parent->port, {parent->address}, {0}};
 
-    *line = (struct line){.socket = open_socket(), .secret = parent->secret};
+    *line = (struct line){.socket = tcp_socket(), .secret = parent->secret};
     return connect(line->socket, (const struct sockaddr *)&address, sizeof address) == 0 ||
            errno == EINPROGRESS;
 }
@@ -68,7 +60,7 @@ static bool listen_for_children(struct assembly *assembly, struct summons *own)
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_addr = {network_own_address(job.node_count == 1)}};
 
-    assembly->listener = open_socket();
+    assembly->listener = tcp_socket();
     if (bind(assembly->listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(assembly->listener, 2 * ASSEMBLY_CHILDREN) < 0 ||
         getsockname(assembly->listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) <

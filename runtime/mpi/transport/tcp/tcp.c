@@ -52,9 +52,19 @@ static void watch(struct tcp *tcp, int socket, int operation, uint32_t events,
         report_errno(FINDING_SYSTEM_ERROR, "cannot watch a socket");
 }
 
-static int open_socket(void)
+int tcp_socket(void)
 {
     int result = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    /* A listener passes this on to what it accepts. */
+    if (result >= 0)
+        setsockopt(result, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return result;
+}
+
+static int socket_or_end(void)
+{
+    int result = tcp_socket();
 
     if (result < 0)
         report_errno(FINDING_SYSTEM_ERROR, "cannot open a TCP socket");
@@ -127,7 +137,7 @@ static void *payload_of(struct connection *connection)
 
 static void connect_to(struct tcp *tcp, struct route *to)
 {
-    struct connection *connection = add_connection(&tcp->outgoing, open_socket());
+    struct connection *connection = add_connection(&tcp->outgoing, socket_or_end());
     char card[CARD_SIZE], *rest;
 
     network_read_card(&tcp->network, to->process, card);
@@ -138,7 +148,6 @@ static void connect_to(struct tcp *tcp, struct route *to)
     connection->address.sin_family = AF_INET;
     connection->address.sin_addr.s_addr = htonl((uint32_t)strtoul(card, &rest, 16));
     connection->address.sin_port = htons((uint16_t)strtoul(rest + 1, &rest, 16));
-    setsockopt(connection->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (connect(connection->socket, (struct sockaddr *)&connection->address,
                 sizeof connection->address) < 0 &&
         errno != EINPROGRESS)
@@ -329,7 +338,7 @@ struct transport *tcp_open(const char *key, bool stays_here, const struct transp
         .close = close_tcp,
     };
     tcp->secret = random_secret();
-    tcp->listener = open_socket();
+    tcp->listener = socket_or_end();
     tcp->events = epoll_create1(EPOLL_CLOEXEC);
     if (bind(tcp->listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(tcp->listener, SOMAXCONN) < 0 ||
