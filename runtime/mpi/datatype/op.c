@@ -1,5 +1,7 @@
 #include "runtime/mpi/datatype/op.h"
 
+#include <limits.h>
+
 enum {
     ORDERED = FAMILY_INTEGER | FAMILY_FLOATING,
     ARITHMETIC = ORDERED | FAMILY_COMPLEX,
@@ -57,6 +59,18 @@ static void apply_to_run(void *context, const struct run *run)
     }
 }
 
+/* Most of the functions that programs give take an int, so no count is larger. */
+static void call_in_pieces(const struct op *op, const void *in, void *inout, size_t count,
+                           const struct datatype *type)
+{
+    for (size_t done = 0; done < count; done += INT_MAX) {
+        ptrdiff_t offset = (ptrdiff_t)done * type->extent;
+
+        op->call(op, displace(in, offset), displace(inout, offset), smaller(INT_MAX, count - done),
+                 type);
+    }
+}
+
 void op_apply(const struct op *op, const void *left, const void *right, void *out, size_t count,
               struct datatype *type)
 {
@@ -66,7 +80,7 @@ void op_apply(const struct op *op, const void *left, const void *right, void *ou
         struct span to = span_of(out, count, type), from = span_of(right, count, type);
 
         span_copy(&to, &from);
-        op->call(op, (void *)left, out, count, type);
+        call_in_pieces(op, left, out, count, type);
         return;
     }
 

@@ -3,10 +3,8 @@
 
 #if LARGE_COUNTS
 #define USER_FUNCTION MPI_User_function_c
-#define COUNT_LIMIT LONG_MAX
 #else
 #define USER_FUNCTION MPI_User_function
-#define COUNT_LIMIT INT_MAX
 #endif
 
 static void call_function(const struct op *op, void *in, void *inout, size_t count,
@@ -14,13 +12,7 @@ static void call_function(const struct op *op, void *in, void *inout, size_t cou
 {
     MPI_Datatype handle = datatype_handle(type);
 
-    for (size_t done = 0; done < count; done += COUNT_LIMIT) {
-        MPI_Aint offset = (MPI_Aint)done * type->extent;
-        COUNT piece = (COUNT)smaller(COUNT_LIMIT, count - done);
-
-        ((USER_FUNCTION *)op->function)(displace(in, offset), displace(inout, offset), &piece,
-                                        &handle);
-    }
+    ((USER_FUNCTION *)op->function)(in, inout, &(COUNT){(COUNT)count}, &handle);
 }
 
 COUNTED(Op_create, USER_FUNCTION *user_fn, int commute, MPI_Op *op)

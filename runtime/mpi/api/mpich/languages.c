@@ -4,8 +4,6 @@
 #include "runtime/mpi/api/classic/fortran_requests.h"
 #include "runtime/mpi/api/support/attribute.h"
 
-#include <limits.h>
-
 /* Fortran marks special arguments by the address of a variable. The mpi_f08 module of MPICH 4.0
  * finds those variables here; the older bindings store their own addresses in the pointers. */
 EXPORT MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ, MPIR_F08_MPI_STATUSES_IGNORE_OBJ[1];
@@ -28,13 +26,7 @@ EXPORT void MPII_Keyval_set_proxy(int keyval, copy_proxy *on_copy, delete_proxy 
     keyval_set_proxies(keyval, on_copy, on_delete);
 }
 
-EXPORT int MPIR_Dup_fn(int object UNUSED, int key UNUSED, void *state UNUSED, void *in, void *out,
-                       int *flag)
-{
-    *(void **)out = in;
-    *flag = 1;
-    return MPI_SUCCESS;
-}
+EXPORT __typeof__(copy_value) MPIR_Dup_fn __attribute__((alias("copy_value")));
 
 #define ATTRIBUTE_HOOKS(Kind, kind)                                                                \
     EXPORT int MPII_##Kind##_set_attr(int handle, int keyval, void *value,                         \
@@ -64,13 +56,7 @@ static void call_cxx_op(const struct op *op, void *in, void *inout, size_t count
     typedef void caller(const void *in, void *inout, int count, MPI_Datatype datatype,
                         any_function *function);
 
-    for (size_t done = 0; done < count; done += INT_MAX) {
-        MPI_Aint offset = (MPI_Aint)done * type->extent;
-
-        ((caller *)op->caller)(displace(in, offset), displace(inout, offset),
-                               (int)smaller(INT_MAX, count - done), datatype_handle(type),
-                               op->function);
-    }
+    ((caller *)op->caller)(in, inout, (int)count, datatype_handle(type), op->function);
 }
 
 EXPORT void MPII_Op_set_cxx(MPI_Op handle, any_function *caller)

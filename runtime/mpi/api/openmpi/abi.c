@@ -1,3 +1,4 @@
+#include "runtime/mpi/api/support/attribute.h"
 #include "runtime/mpi/api/support/entry.h"
 
 #define HANDLE(name, symbol, number, type)                                                         \
@@ -36,14 +37,6 @@ static int copy_nothing(any_handle object UNUSED, int key UNUSED, void *state UN
                         void *in UNUSED, void *out UNUSED, int *flag)
 {
     *flag = 0;
-    return MPI_SUCCESS;
-}
-
-static int copy_value(any_handle object UNUSED, int key UNUSED, void *state UNUSED, void *in,
-                      void *out, int *flag)
-{
-    *(void **)out = in;
-    *flag = 1;
     return MPI_SUCCESS;
 }
 

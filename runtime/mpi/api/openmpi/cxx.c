@@ -3,7 +3,6 @@
 #include "runtime/mpi/api/support/attribute.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 
 /* It looks here only for errors of Open MPI's own, which never arise. */
 EXPORT char ompi_errcodes_intern[128], ompi_registered_datareps[64];
@@ -17,13 +16,7 @@ static void call_operation(const struct op *op, void *in, void *inout, size_t co
                            any_function *function);
     MPI_Datatype handle = datatype_handle(type);
 
-    for (size_t done = 0; done < count; done += INT_MAX) {
-        MPI_Aint offset = (MPI_Aint)done * type->extent;
-        int piece = (int)smaller(INT_MAX, count - done);
-
-        ((intercept *)op->caller)(displace(in, offset), displace(inout, offset), &piece, &handle,
-                                  op->function);
-    }
+    ((intercept *)op->caller)(in, inout, &(int){(int)count}, &handle, op->function);
 }
 
 EXPORT void ompi_op_set_cxx_callback(MPI_Op handle, any_function *function)

@@ -41,14 +41,6 @@ static bool is_copy_marker(MPI_Copy_function *function)
     return (uintptr_t)function == 1;
 }
 
-static int copy_value(MPI_Comm object UNUSED, int key UNUSED, void *state UNUSED, void *in,
-                      void *out, int *flag)
-{
-    *(void **)out = in;
-    *flag = 1;
-    return MPI_SUCCESS;
-}
-
 int keyval_create(enum object_kind kind, MPI_Copy_function *on_copy, MPI_Delete_function *on_delete,
                   void *state, int *key)
 {

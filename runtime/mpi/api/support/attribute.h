@@ -16,6 +16,15 @@ typedef int copy_proxy(MPI_Copy_function *function, any_handle object, int key, 
 typedef int delete_proxy(MPI_Delete_function *function, any_handle object, int key,
                          enum attribute_form form, void *value, void *state);
 
+/* MPI_COMM_DUP_FN and its kin. It is inline so that an ABI can export it under its own names. */
+static inline int copy_value(MPI_Comm object UNUSED, int key UNUSED, void *state UNUSED, void *in,
+                             void *out, int *flag)
+{
+    *(void **)out = in;
+    *flag = 1;
+    return MPI_SUCCESS;
+}
+
 int keyval_create(enum object_kind kind, MPI_Copy_function *on_copy, MPI_Delete_function *on_delete,
                   void *state, int *key);
 int keyval_free(enum object_kind kind, int *key);

@@ -4,7 +4,6 @@
 #include "runtime/mpi/io/file.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 
 static void call_operation(const struct op *op, void *in, void *inout, size_t count,
                            const struct datatype *type)
@@ -12,13 +11,7 @@ static void call_operation(const struct op *op, void *in, void *inout, size_t co
     typedef void subroutine(void *in, void *inout, int *count, MPI_Fint *datatype);
     MPI_Fint datatype = handle_toint(datatype_handle(type));
 
-    for (size_t done = 0; done < count; done += INT_MAX) {
-        MPI_Aint offset = (MPI_Aint)done * type->extent;
-        int piece = (int)smaller(INT_MAX, count - done);
-
-        ((subroutine *)op->function)(displace(in, offset), displace(inout, offset), &piece,
-                                     &datatype);
-    }
+    ((subroutine *)op->function)(in, inout, &(int){(int)count}, &datatype);
 }
 
 FORTRAN(op_create, any_function *function, int *commute, MPI_Fint *op, MPI_Fint *ierror)
