@@ -1,5 +1,6 @@
 /* Completing requests, with or without waiting. */
 #include "runtime/mpi/api/support/requests.h"
+#include "runtime/mpi/io/background.h"
 
 enum state {
     IDLE, /* null, or persistent and not started */
@@ -17,6 +18,7 @@ static const struct outcome empty = {.source = RANK_ANY, .tag = TAG_ANY};
 /* The requests of one call. */
 struct batch {
     int count;
+    int blamed_file; /* its id, in place of `blamed` */
     MPI_Request *handles;
     bool inspects; /* leaves the requests as they are */
     int error;
@@ -72,8 +74,10 @@ INLINE int collect(struct batch *batch, int index, MPI_Status *status)
             *handle = MPI_REQUEST_NULL;
         return MPI_SUCCESS;
     }
-    if (UNLIKELY(request->outcome.error) && request->comm && !batch->blamed)
-        batch->blamed = comm_keep(request->comm);
+    if (UNLIKELY(request->outcome.error) && !batch->blamed && !batch->blamed_file) {
+        batch->blamed = request->comm ? comm_keep(request->comm) : NULL;
+        batch->blamed_file = background_file_id(request);
+    }
 
     int error = batch->inspects ? request_report(request, status)
                                 : request_collect(request, handle, status);
@@ -94,9 +98,12 @@ INLINE void collect_into(struct batch *batch, int index, MPI_Status *statuses, i
 static int raise_error(const struct batch *batch, bool in_status)
 {
     char text[MPI_MAX_ERROR_STRING];
+    struct object *file = registry_find(KIND_FILE, batch->blamed_file);
 
     if (batch->blamed)
         error_set_owner(&batch->blamed->object);
+    else if (batch->blamed_file)
+        error_set_owner(file ? file : &no_file);
     error_blame(batch->error, call_name());
     error_text(batch->error, text, sizeof text);
 

@@ -23,6 +23,9 @@ struct background {
     struct errand *current; /* the thread's own */
 };
 
+/* Marks the requests that are made here. Their `token` is the id of the file. */
+static const struct request_methods of_file = {0};
+
 static void *run_errands(void *argument)
 {
     struct background *background = argument;
@@ -104,10 +107,17 @@ struct request *background_start(const struct transfer *transfer)
     errand->transfer = *transfer;
     errand->transfer.file = &errand->file;
     errand->request = request_new(ROLE_OTHER);
+    errand->request->methods = &of_file;
+    errand->request->token = file->object.id;
     datatype_keep(file->view.tile);
     span_keep(&transfer->memory);
     sem_post(&background->given);
     return errand->request;
+}
+
+int background_file_id(const struct request *request)
+{
+    return request->methods == &of_file ? request->token : 0;
 }
 
 void background_wait(const struct file *file)

@@ -343,6 +343,45 @@ static void mistakes(void)
     MPI_File_close(&file);
 }
 
+static MPI_File blamed;
+static int blames;
+
+static void note_blame(MPI_File *file, int *code, ...)
+{
+    (void)code;
+    blamed = *file;
+    blames++;
+}
+
+/* The write is long enough to go on after the call. An error that went to a communicator's handler
+ * would end the job. */
+static void late_errors(void)
+{
+    static char data[4 << 20];
+    MPI_Errhandler handler;
+    MPI_Request request;
+    MPI_Status status;
+    MPI_File file;
+
+    MPI_File_open(MPI_COMM_WORLD, "/dev/full", MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_create_errhandler(note_blame, &handler);
+    MPI_File_set_errhandler(file, handler);
+    MPI_Errhandler_free(&handler);
+    EQUAL(MPI_File_iwrite_at(file, 0, data, sizeof data, MPI_BYTE, &request), MPI_SUCCESS);
+    FAILS(MPI_Wait(&request, &status), MPI_ERR_NO_SPACE);
+    EQUAL(blamed, file);
+    EQUAL(MPI_File_iwrite_at(file, 0, data, sizeof data, MPI_BYTE, &request), MPI_SUCCESS);
+    FAILS(MPI_Waitall(1, &request, &status), MPI_ERR_IN_STATUS);
+    FAILS(status.MPI_ERROR, MPI_ERR_NO_SPACE);
+    EQUAL(blames, 2);
+
+    /* Once the file is closed, the handler of MPI_FILE_NULL is left, which returns. */
+    EQUAL(MPI_File_iwrite_at(file, 0, data, sizeof data, MPI_BYTE, &request), MPI_SUCCESS);
+    MPI_File_close(&file);
+    FAILS(MPI_Wait(&request, &status), MPI_ERR_NO_SPACE);
+    EQUAL(blames, 2);
+}
+
 int main(int count, char **arguments)
 {
     EQUAL(count, 2);
@@ -359,6 +398,7 @@ int main(int count, char **arguments)
     atomic_mode();
     sizes_and_appending();
     mistakes();
+    late_errors();
     if (rank == 0)
         puts("files passed");
     return MPI_Finalize();
