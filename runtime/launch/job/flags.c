@@ -4,6 +4,7 @@
 #include "agent/shared/base/text.h"
 #include "runtime/launch/common/environment.h"
 #include "runtime/launch/common/wire.h"
+#include "runtime/launch/job/count.h"
 #include "runtime/launch/job/mapping.h"
 #include "runtime/launch/job/rank_settings.h"
 #include "runtime/launch/job/rankfile.h"
@@ -16,16 +17,6 @@ struct flag_use {
     struct flag_target *target;
     const char *value, *second_value;
 };
-
-static char *read_count(const char *text, unsigned *count)
-{
-    uint64_t number;
-
-    if (!text_to_number(text, 10, WIRE_RANK_LIMIT, &number) || number == 0)
-        return text_format("it takes a whole number from 1 to %d, not '%s'", WIRE_RANK_LIMIT, text);
-    *count = (unsigned)number;
-    return NULL;
-}
 
 static char *choose(const char *word, const char *choices, size_t *chosen)
 {
@@ -42,7 +33,7 @@ static char *choose(const char *word, const char *choices, size_t *chosen)
 
 static char *set_ranks(const struct flag_use *use)
 {
-    return read_count(use->value, &use->target->app->ranks);
+    return count_read(use->value, &use->target->app->ranks);
 }
 
 static char *add_hosts(const struct flag_use *use)
@@ -167,7 +158,7 @@ static char *set_universe(struct request *request, const char *value)
 {
     return strcasecmp(value, "system") == 0 || strcasecmp(value, "infinite") == 0
                ? NULL
-               : read_count(value, &request->universe_size);
+               : count_read(value, &request->universe_size);
 }
 
 static char *set_mpi(struct request *request, const char *value)
@@ -285,7 +276,7 @@ char *flags_read_timeout(struct request *request, const char *value)
 
 static char *set_node_timeout(struct request *request, const char *value)
 {
-    return read_count(value, &request->node_timeout);
+    return count_read(value, &request->node_timeout);
 }
 
 static char *set_profile(struct request *request, const char *value)

@@ -1,7 +1,7 @@
 #include "runtime/launch/job/mapping.h"
 
 #include "agent/shared/base/text.h"
-#include "runtime/launch/common/wire.h"
+#include "runtime/launch/job/count.h"
 #include "runtime/launch/job/flags.h"
 #include "runtime/launch/job/rankfile.h"
 #include "runtime/launch/job/variables.h"
@@ -53,21 +53,6 @@ static enum cpu_level level_named(const char *word)
             return levels[i].level;
     }
     return is(word, "l3") ? LEVEL_L3 : LEVEL_NONE;
-}
-
-static bool is_count(const char *text, unsigned *count)
-{
-    uint64_t number;
-
-    if (!text_to_number(text, 10, WIRE_RANK_LIMIT, &number) || number == 0)
-        return false;
-    *count = (unsigned)number;
-    return true;
-}
-
-static char *read_count(const char *text, unsigned *count)
-{
-    return is_count(text, count) ? NULL : text_format("'%s' is not a whole number above 0", text);
 }
 
 static char *check_list(const char *text)
@@ -123,7 +108,7 @@ static char *read_map_modifier(struct request *request, const char *word)
     struct binding_policy *binding = &request->binding;
 
     if (after(word, "pe="))
-        return read_count(after(word, "pe="), &binding->cpus_per_rank);
+        return count_read(after(word, "pe="), &binding->cpus_per_rank);
     if (after(word, "pe-list="))
         return mapping_read_cpu_set(request, after(word, "pe-list="));
     if (after(word, "file="))
@@ -147,7 +132,7 @@ static char *read_map_modifier(struct request *request, const char *word)
             request_keep(request, xstrdup(after(word, "device=") ? after(word, "device=")
                                           : is(word, "auto")     ? ""
                                                                  : word));
-    else if (!is_one_of(word, "inherit noinherit") && !is_count(word, &binding->map_width))
+    else if (!is_one_of(word, "inherit noinherit") && !count_parse(word, &binding->map_width))
         return text_format("the modifiers are PE=N, PE-LIST=LIST, SPAN, OVERSUBSCRIBE, "
                            "NOOVERSUBSCRIBE, NOLOCAL and HWTCPUS; not '%s'",
                            word);
@@ -157,11 +142,11 @@ static char *read_map_modifier(struct request *request, const char *word)
 static char *read_per_object(struct request *request, const struct strings *parts)
 {
     if (parts->count >= 3 && is(parts->items[2], "node"))
-        return read_count(parts->items[1], &request->placement.per_node);
+        return count_read(parts->items[1], &request->placement.per_node);
     if (parts->count < 3 || level_named(parts->items[2]) == LEVEL_NONE)
         return xstrdup("write ppr:N:WHAT, where WHAT is one of node, " LEVEL_NAMES);
     request->binding.map_by = level_named(parts->items[2]);
-    return read_count(parts->items[1], &request->binding.per_object);
+    return count_read(parts->items[1], &request->binding.per_object);
 }
 
 char *mapping_read_map_by(struct request *request, const char *text)
@@ -267,7 +252,7 @@ char *mapping_read_bind_to(struct request *request, const char *text)
             request->shows_placement = true;
         else if (!is_one_of(parts.items[i],
                             "overload-allowed overload no-overload if-supported ordered") &&
-                 !is_count(parts.items[i], &binding->bind_width))
+                 !count_parse(parts.items[i], &binding->bind_width))
             return text_format("the modifiers are a number, OVERLOAD-ALLOWED, IF-SUPPORTED and "
                                "REPORT; not '%s'",
                                parts.items[i]);
@@ -346,7 +331,7 @@ char *mapping_read_domain(struct request *request, const char *text)
 
     if (*text == '[')
         return read_masks(binding, text);
-    if (is_count(size, &binding->cpus_per_rank))
+    if (count_parse(size, &binding->cpus_per_rank))
         binding->counts_threads = true;
     else if (is(word, "node") || is(word, "omp"))
         binding->bind_to = LEVEL_NONE;

@@ -5,6 +5,7 @@
 #include "agent/shared/base/text.h"
 #include "agent/shared/base/utf8.h"
 #include "runtime/launch/common/wire.h"
+#include "runtime/launch/job/count.h"
 
 void slot_entry_clear(struct slot_entry *entry)
 {
@@ -50,16 +51,6 @@ void slots_merge(struct slot_list *list)
     list->count = kept;
 }
 
-static char *parse_count(const char *text, unsigned *count)
-{
-    uint64_t number;
-
-    if (!text_to_number(text, 10, WIRE_RANK_LIMIT, &number) || number == 0)
-        return text_format("'%s' is not a number of ranks", text);
-    *count = (unsigned)number;
-    return NULL;
-}
-
 static char *add_names(struct slot_list *list, const char *hostlist, unsigned slots)
 {
     AUTO_STRINGS struct strings names = {0};
@@ -87,7 +78,7 @@ static char *add_item(struct slot_list *list, char *item)
     /* Several colons make an IPv6 address. */
     if (mark && !strchr(mark + 1, ':')) {
         *mark = '\0';
-        complaint = parse_count(mark + 1, &slots);
+        complaint = count_read(mark + 1, &slots);
     }
     return complaint ? complaint : add_names(list, item, slots);
 }
@@ -133,7 +124,7 @@ static char *parse_attribute(struct slot_list *list, size_t first, const char *w
             entry->binding = xstrdup(value);
             continue;
         }
-        complaint = parse_count(value, is_most ? &entry->most : &entry->slots);
+        complaint = count_read(value, is_most ? &entry->most : &entry->slots);
         if (!entry->slots)
             entry->slots = entry->most;
     }
@@ -241,9 +232,9 @@ char *slots_parse_slurm(struct slot_list *list, const char *nodes, const char *t
         unsigned slots = 0, times = 1;
 
         strings_split(&numbers, groups.items[i], "(x)");
-        complaint = parse_count(numbers.count ? numbers.items[0] : "", &slots);
+        complaint = count_read(numbers.count ? numbers.items[0] : "", &slots);
         if (!complaint && numbers.count > 1)
-            complaint = parse_count(numbers.items[1], &times);
+            complaint = count_read(numbers.items[1], &times);
         for (; !complaint && times > 0 && next < list->count; times--)
             list->entries[next++].slots = slots;
     }
@@ -259,7 +250,7 @@ char *slots_parse_pairs(struct slot_list *list, const char *text, size_t pairs)
     for (size_t i = 0; !complaint && i < words.count && i / 2 < pairs; i += 2) {
         unsigned slots = 0;
 
-        complaint = parse_count(i + 1 < words.count ? words.items[i + 1] : "", &slots);
+        complaint = count_read(i + 1 < words.count ? words.items[i + 1] : "", &slots);
         if (!complaint)
             complaint = add_names(list, words.items[i], slots);
     }

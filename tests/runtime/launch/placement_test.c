@@ -51,7 +51,7 @@ TEST(a_binary_hostfile_is_refused)
 TEST(a_bad_hostfile_is_refused_with_its_line)
 {
     static const char *const cases[][2] = {
-        {"a\nb:0\n", "hosts:2: '0' is not a number"},
+        {"a\nb:0\n", "hosts:2: '0' is not a whole number from 1"},
         {"a 4\n", "write slots=4"},
         {"slots=4\n", "must follow"},
         {"a slotz=4\n", "expected slots=N"},

@@ -101,7 +101,7 @@ teardown() { end_stray_job; }
     }
     printf 'a slots=2\nb slots=many\n' >hosts
     refuses 'name a program' -n 2
-    refuses "not '0'" -n 0 true
+    refuses "'0' is not a whole number" -n 0 true
     refuses 'did you mean --timeout' --timeuot 3 true
     refuses 'hosts:2:' -f hosts true
     refuses 'cannot read absent' --hostfile absent true
