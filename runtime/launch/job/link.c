@@ -79,7 +79,7 @@ void link_lose(struct link *link)
 /* Counts beats rather than time, so that our own suspension is not held against a node. */
 void link_beat(struct link *link, unsigned limit)
 {
-    if (!link->channel.open || layout_node_is_local(link->node))
+    if (!link->channel.open || (link->ready && layout_node_is_local(link->node)))
         return;
     link->silent_seconds =
         link->channel.heard || link_is_paused(link) ? 0 : link->silent_seconds + 1;

@@ -28,7 +28,8 @@ struct link {
 };
 
 void link_open(struct link *link, struct ev_loop *loop);
-/* Call it once a second. A node elsewhere is lost after so many calls without a sign of life. */
+/* Call it once a second. A node is lost after so many calls without a sign of life; this machine,
+ * only until it is ready. */
 void link_beat(struct link *link, unsigned limit);
 static inline void link_forget_silence(struct link *link)
 {

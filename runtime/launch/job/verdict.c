@@ -122,6 +122,10 @@ struct finding *verdict_on_loss(const struct layout_node *node, const struct los
         if (node->by_slurm)
             finding_fix(finding, "see that vfloom is installed at the same path on every node, and "
                                  "that srun works in this allocation");
+        else if (loss->silent_seconds && layout_node_is_local(node))
+            finding_fix(finding,
+                        "see whether the file system of the program or its libraries hangs, "
+                        "or the adapter's driver does");
         return finding;
     }
     if (loss->silent_seconds)

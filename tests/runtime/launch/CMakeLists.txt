@@ -32,7 +32,7 @@ vfloom_command_test(failures.bats LABELS long)
 vfloom_command_test(nodes.bats LABELS long)
 vfloom_command_test(other_mpis.bats LABELS slow)
 
-foreach(part binding credentials placement settings)
+foreach(part binding credentials link placement settings)
   vfloom_unit_test(${part}_test.c launch)
 endforeach()
 
