@@ -186,6 +186,30 @@ static int open_ends(const struct rank *rank, struct ends *ends)
     return setsockopt(pair[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
 }
 
+/* Slurm numbered the proxy, as the one task of its step, or else the batch script. A program that
+ * believed it would take every rank for the first. */
+static void renumber_for_slurm(const struct rank *rank, struct strings *environment)
+{
+    const struct proxy *proxy = rank->proxy;
+    const struct {
+        const char *name;
+        unsigned value;
+    } numbers[] = {
+        {"SLURM_PROCID", rank->number},      {"SLURM_LOCALID", rank->local_number},
+        {"SLURM_NODEID", proxy->node.index}, {"SLURM_NTASKS", proxy->size},
+        {"SLURM_NPROCS", proxy->size},       {"SLURM_NTASKS_PER_NODE", proxy->count},
+        {"SLURM_NNODES", proxy->node_count},
+    };
+
+    if (!environment_get(environment, "SLURM_PROCID"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (environment_get(environment, numbers[i].name) &&
+            !environment_get(&rank->app->described->environment, numbers[i].name))
+            environment_set(environment, numbers[i].name, "%u", numbers[i].value);
+    }
+}
+
 static void build_environment(const struct rank *rank, int pmi_fd, struct strings *environment)
 {
     const struct proxy *proxy = rank->proxy;
@@ -197,6 +221,7 @@ static void build_environment(const struct rank *rank, int pmi_fd, struct string
     environment_set(environment, "PMI_SIZE", "%u", proxy->size);
     environment_set(environment, "MPI_LOCALRANKID", "%u", rank->local_number);
     environment_set(environment, "MPI_LOCALNRANKS", "%u", proxy->count);
+    renumber_for_slurm(rank, environment);
     environment_set(environment, PLACE_VARIABLE, "%u,%u,%u", within[LEVEL_PACKAGE],
                     within[LEVEL_NUMA], within[LEVEL_L3]);
     if (rank->app->has_stack_library) {

@@ -16,6 +16,8 @@ for word; do
     shift
 done
 [ "$node" != b ] || export CUDA_VISIBLE_DEVICES=3
+export SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0
+export SLURM_NTASKS=1 SLURM_NPROCS=1 SLURM_NTASKS_PER_NODE=1 SLURM_NNODES=1
 exec "$@"
 END
     chmod +x bin/srun
@@ -38,6 +40,14 @@ join_cluster() {
     prints 'a 0' 'b 3'
     job -x CUDA_VISIBLE_DEVICES=1 printenv CUDA_VISIBLE_DEVICES
     prints 1 1
+}
+
+@test "Slurm's variables number the rank, and not its proxy" {
+    job -n 3 sh -c 'echo $SLURM_PROCID/$SLURM_NTASKS/$SLURM_NPROCS \
+        $SLURM_LOCALID/$SLURM_NTASKS_PER_NODE $SLURM_NODEID/$SLURM_NNODES'
+    prints '0/3/3 0/2 0/2' '1/3/3 1/2 0/2' '2/3/3 0/1 1/2'
+    job -x SLURM_NTASKS=7 printenv SLURM_NTASKS
+    prints 7 7
 }
 
 @test "guests that an allocation or a list names keep their fabric's settings" {
