@@ -3,6 +3,7 @@
 #include "agent/shared/base/text.h"
 #include "agent/shared/finding/conclude.h"
 #include "agent/shared/finding/json.h"
+#include "agent/shared/finding/usage.h"
 #include "host/image/cache.h"
 #include "host/image/image.h"
 #include "host/image/packages.h"
@@ -162,6 +163,7 @@ int main(int argc, char **argv)
     };
 
     step_prepare_process();
+    findings_cover_usage(argv);
     return subcommand_run("vfloom image", "Build and cache what guests boot from", subcommands,
                           argc, argv);
 }

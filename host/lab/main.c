@@ -5,6 +5,7 @@
 #include "agent/shared/base/text.h"
 #include "agent/shared/finding/conclude.h"
 #include "agent/shared/finding/json.h"
+#include "agent/shared/finding/usage.h"
 #include "host/image/step.h"
 #include "host/lab/cluster_file.h"
 #include "host/lab/power.h"
@@ -233,6 +234,7 @@ int main(int argc, char **argv)
     };
 
     step_prepare_process();
+    findings_cover_usage(argv);
     return subcommand_run("vfloom lab", "Emulated hypervisors with real SR-IOV VFs", subcommands,
                           argc, argv);
 }

@@ -32,7 +32,8 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 }
 
 @test "with --json, bad usage is a finding too, wherever the mistake stands" {
-    for words in 'status --jsno --json' 'status --json --jsno' 'logs --json' 'statsu --json'; do
+    for words in 'status --jsno --json' 'status --json --jsno' 'logs --json' 'statsu --json' \
+        'lab up --json --hsots 2' 'image build --json --refersh'; do
         # shellcheck disable=SC2086
         run -2 --separate-stderr vfloom $words
         [ "$(jq -c '[.findings[] | .id, .severity]' <<<"$output")" = '["description-invalid","error"]' ]

@@ -16,7 +16,7 @@ static const char introduction[] =
     "blame.\n"
     "\n"
     "A mistake in the command line is reported as text on standard error. With `--json`, every\n"
-    "command but `run`, `image` and `lab` also prints it as a `description-invalid` finding.\n"
+    "command but `run` also prints it as a `description-invalid` finding.\n"
     "\n"
     "| Severity | Means | Exit status |\n"
     "|---|---|---|\n"
