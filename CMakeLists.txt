@@ -59,6 +59,18 @@ function(vfloom_embed target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
 
+# For a program that is copied to machines that have only libc. The archives that this system has
+# come first, which leaves their shared libraries unneeded.
+function(vfloom_link_archives target)
+  foreach(library IN LISTS ARGN)
+    find_library(${library}_ARCHIVE NAMES lib${library}.a)
+    if(${library}_ARCHIVE)
+      target_link_options(${target} PRIVATE
+                          LINKER:--push-state,--whole-archive,${${library}_ARCHIVE},--pop-state)
+    endif()
+  endforeach()
+endfunction()
+
 # vfloom_library(NAME LIBRARY...): all of this folder's C files.
 function(vfloom_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)

@@ -2,13 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(vfloom ${sources})
 vfloom_embed(vfloom scripts/login.sh)
 # It also runs in users' cloud images, which need not have these libraries.
-foreach(library IN ITEMS jansson uuid yaml)
-  find_library(${library}_ARCHIVE NAMES lib${library}.a)
-  if(${library}_ARCHIVE)
-    target_link_options(vfloom PRIVATE
-                        LINKER:--push-state,--whole-archive,${${library}_ARCHIVE},--pop-state)
-  endif()
-endforeach()
+vfloom_link_archives(vfloom jansson uuid yaml)
 target_link_libraries(vfloom PRIVATE
   backup
   change
