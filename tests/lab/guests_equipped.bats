@@ -1,6 +1,7 @@
-# One cluster with all that a description can give guests, since boots are what costs time here.
-# The tests run in order. hv3 has CPUs 0-1 on node 0, and CPUs 2-3 and the adapter on node 1.
-# ctest: slow timeout=1500
+# One cluster with all that a description can give guests. Boots are what costs time here, so a test
+# takes over the guest that an earlier one left.
+# hv3 has CPUs 0-1 on node 0, and CPUs 2-3 and the adapter on node 1.
+# ctest: slow timeout=1500 spare
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper
@@ -17,16 +18,44 @@ set_huge_pages() {
     on_spare "echo $1 | tee /sys/devices/system/node/node?/hugepages/hugepages-2048kB/nr_hugepages"
 }
 
-setup_file() {
-    cd "$BATS_FILE_TMPDIR" || return
-    ssh-keygen -q -t ed25519 -N '' -f key
-    # Neither node will have the pages for it alone. More CPUs would spin for minutes here.
+# Neither node will have the pages for it alone. More CPUs would spin for minutes here.
+describe_wide() {
     write_description 'guests:
   - {names: wide, cpus: 2, memory: 768MiB, hugepages: 2MiB, devices: "1234:11e8"}
 mounts:
   - {path: /software, source: /srv/rich/software, read_only: true}
   - {path: /projects, source: "198.51.100.1:/srv/rich/projects"}
 networks: [{bridge: rich0}]'
+}
+
+give_huge_pages() {
+    set_huge_pages 256
+    on_spare 'mountpoint -q /dev/hugepages ||
+        { mount -m -t hugetlbfs -o pagesize=2M none /dev/hugepages && systemctl restart libvirtd; }'
+}
+
+have_wide() {
+    give_huge_pages
+    describe_wide
+    rich up --yes --no-check
+}
+
+have_small() {
+    write_description 'guests: [{names: small, cpus: 1, memory: 512MiB}]' \
+        'networks: [{network: rich, address: 203.0.113.2/24}]'
+    rich up --yes --no-check
+}
+
+have_bare_host() {
+    clear_spare
+    set_huge_pages 0
+    on_spare '! mountpoint -q /dev/hugepages || { umount /dev/hugepages && systemctl restart libvirtd; }'
+}
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    ssh-keygen -q -t ed25519 -N '' -f key
+    describe_wide
     on_host "$SPARE" sh -e <<'SCRIPT'
 mkdir -p /srv/rich/software /srv/rich/projects /run/systemd/network
 echo on-the-host >/srv/rich/software/file
@@ -42,37 +71,38 @@ SCRIPT
 }
 
 teardown_file() {
-    clear_spare
-    set_huge_pages 0
+    have_bare_host
     on_spare 'virsh net-destroy rich; systemctl stop nfs-server.service "systemd-networkd.*"
-        umount /dev/hugepages; ip link delete rich0; rm -r /srv/rich /run/systemd/network/rich0.network'
+        ip link delete rich0; rm -r /srv/rich /run/systemd/network/rich0.network'
 }
 
 setup() { cd "$BATS_FILE_TMPDIR" || return; }
 
 rich() { vfloom "$1" -f rich.yaml "${@:2}"; }
 
-@test "a shortage of huge pages is named before anything starts" {
+@test "a shortage of huge pages is named before anything starts, and so is a missing hugetlbfs" {
+    have_bare_host
+    describe_wide
     before=$(spare_snapshot)
     run -1 --separate-stderr rich up --json
     [ "$(finding_ids)" = hugepages-short ]
     [[ $output == *"384 free huge pages of 2 MiB"* ]]
     [ "$(spare_snapshot)" = "$before" ]
-}
-
-@test "so is a missing hugetlbfs" {
     set_huge_pages 256
     run -1 rich up
     [[ $output == *"no hugetlbfs with pages of 2 MiB is mounted"* ]]
 }
 
 @test "up shows the placement, and makes a cluster that passes its check" {
-    on_spare 'mount -m -t hugetlbfs -o pagesize=2M none /dev/hugepages && systemctl restart libvirtd'
+    clear_spare
+    give_huge_pages
+    describe_wide
     run -0 rich up
     [[ $output == *"host CPUs 1-2 on nodes 0-1, 2 MiB pages"*"device 0000:00:10.0"* ]]
 }
 
 @test "the host runs a guest on its own cores, with huge pages from their nodes" {
+    have_wide
     run -0 on_spare 'cd /proc/$(cat /run/libvirt/qemu/rich.wide.pid)
         for task in task/*; do
             echo "$(cat $task/comm) on $(sed -n "s/^Cpus_allowed_list:\s*//p" $task/status)."
@@ -85,6 +115,7 @@ rich() { vfloom "$1" -f rich.yaml "${@:2}"; }
 }
 
 @test "a guest that spans nodes sees them, with its VF and its device each on the right one" {
+    have_wide
     run -0 rich ssh wide 'cat /sys/devices/system/node/node?/cpulist
         cat /sys/bus/pci/drivers/igbvf/0000:*/numa_node
         cat /sys/bus/pci/devices/$(lspci -Dn -d 1234:11e8 | cut -d " " -f 1)/numa_node'
@@ -92,6 +123,7 @@ rich() { vfloom "$1" -f rich.yaml "${@:2}"; }
 }
 
 @test "a host's folder arrives by virtiofs, and a server's by NFS" {
+    have_wide
     run -0 rich ssh wide 'cat /software/file; findmnt -no FSTYPE /software
         findmnt -no FSTYPE /projects; echo from-wide >/projects/file; ! touch /software/new 2>&-'
     [ "${lines[*]}" = "on-the-host virtiofs nfs4" ]
@@ -100,28 +132,31 @@ rich() { vfloom "$1" -f rich.yaml "${@:2}"; }
 }
 
 @test "not even the guest's root can write to a read-only folder" {
+    have_wide
     run ! rich exec --root -- sh -c 'mount -o remount,rw /software && touch /software/new'
     [[ $output == *"/software/new"*"Read-only file system"* ]]
     on_spare '[ ! -e /srv/rich/software/new ]'
 }
 
 @test "the home outlives the removal of a guest, whose device goes back to the host" {
-    printf '#include <cstdio>\nint main() { std::puts("C++"); }\n' >hello.cpp
-    printf 'print "(a)", "Fortran"\nend\n' >hello.f90
-    rich cp hello.cpp hello.f90 wide:
-    write_description 'guests: [{names: small, cpus: 1, memory: 512MiB}]' \
-        'networks: [{network: rich, address: 203.0.113.2/24}]'
-    rich up --yes --no-check
-    [ "$(rich ssh small ls | xargs)" = "hello.cpp hello.f90" ]
+    have_wide
+    rich ssh wide 'echo kept >from-wide'
+    have_small
+    [ "$(rich ssh small 'cat from-wide')" = kept ]
     on_spare '[ ! -e /sys/bus/pci/devices/0000:00:10.0/driver ] && [ ! -e /run/vfloom/read-only ]'
 }
 
 @test "the appliance compiles C++ and Fortran" {
+    have_small
+    printf '#include <cstdio>\nint main() { std::puts("C++"); }\n' >hello.cpp
+    printf 'print "(a)", "Fortran"\nend\n' >hello.f90
+    rich cp hello.cpp hello.f90 small:
     run -0 rich ssh small 'g++ hello.cpp && ./a.out && gfortran hello.f90 && ./a.out'
     [ "${lines[*]}" = "C++ Fortran" ]
 }
 
 @test "a user's key lets her in over a libvirt network, and into no other account" {
+    have_small
     login() {
         ssh -F none -i key -o IdentitiesOnly=yes -o BatchMode=yes -o StrictHostKeyChecking=no \
             -o UserKnownHostsFile=/dev/null -o LogLevel=error \
@@ -136,6 +171,7 @@ rich() { vfloom "$1" -f rich.yaml "${@:2}"; }
 }
 
 @test "rebuild asks first, gives a fresh disk, and keeps the home" {
+    have_small
     rich ssh small 'echo kept >in-home && touch /var/tmp/on-its-disk'
     run -1 --separate-stderr rich rebuild --json </dev/null
     [ "$(finding_ids)" = change-declined ]
@@ -144,6 +180,7 @@ rich() { vfloom "$1" -f rich.yaml "${@:2}"; }
 }
 
 @test "down lists the home before it deletes it" {
+    have_small
     run -0 rich down --yes
     [[ $output == *"remove-home"*"[deletes] the shared home"* ]]
     on_spare '[ ! -e /var/lib/vfloom/homes ] && [ -z "$(losetup -l)" ]'

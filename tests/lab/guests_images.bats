@@ -1,6 +1,5 @@
 # Images other than the plain appliance, and what a bad one does to the guests beside it.
-# The tests run in order.
-# ctest: slow timeout=1500
+# ctest: slow timeout=1500 spare
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper
@@ -33,18 +32,24 @@ setup_file() {
     # A boot sector that hands straight back to the BIOS, by interrupt 18h.
     { printf '\315\030' && head -c 508 /dev/zero && printf '\125\252'; } >bad.raw
     truncate -s 1M bad.raw
+    with_guests
+    images up
+    boots >first-boots
 }
 
 teardown_file() { clear_spare; }
 
 setup() { cd "$BATS_FILE_TMPDIR" || return; }
 
-teardown() { on_spare 'rm -f /var/lib/ballast'; }
+# No test may have restarted the two that work.
+teardown() {
+    on_spare 'rm -f /var/lib/ballast'
+    with_guests
+    images up --yes --no-check && [ "$(boots)" = "$(cat first-boots)" ]
+}
 
 @test "a cloud image and an appliance with more packages make one cluster" {
-    with_guests
-    images up
-    boots >first-boots
+    images check
     [ "$(wc -l <first-boots)" = 2 ]
 }
 
@@ -104,12 +109,12 @@ teardown() { on_spare 'rm -f /var/lib/ballast'; }
     [ "$(stored_images | grep -vxF "$before" | cut -c 1-64)" = "$(sha256sum <bad.raw | cut -c 1-64)" ]
 }
 
-@test "a changed image leaves its guest alone, as did all those failures" {
+@test "a changed image leaves its guest alone" {
     before=$(sha256sum <cloud.qcow2 | cut -c 1-64)
-    qemu-img resize -q cloud.qcow2 +1G
-    with_guests
+    cp cloud.qcow2 changed.qcow2
+    qemu-img resize -q changed.qcow2 +1G
+    sed -i s/cloud.qcow2/changed.qcow2/ images.yaml
     run -0 images up --yes --no-check
     [[ $output == *"[guest-outdated] cloud"*"vfloom rebuild"* ]]
     stored_images | grep "^$before"
-    [ "$(boots)" = "$(cat first-boots)" ]
 }
