@@ -40,9 +40,6 @@ function(vfloom_command_test file)
                        TIMEOUT ${arg_TIMEOUT} LABELS "${arg_LABELS}" ENVIRONMENT "${environment}"
                        FIXTURES_REQUIRED "${arg_FIXTURES}"
                        ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${VFLOOM_STAGE}/bin)
-  if("lab" IN_LIST arg_LABELS)
-    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
-  endif()
 endfunction()
 
 vfloom_add_parts(.)

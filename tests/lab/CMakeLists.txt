@@ -2,6 +2,8 @@
 # A line "# ctest: WORD..." in the file changes that:
 #   slow        adds that label
 #   timeout=S   replaces the limit of 900 s
+#   spare       the file uses hv3 only, so it may run beside one that uses the cluster
+#   alone       it uses both, or needs an idle machine
 #   own-lab     the file starts a lab itself, so it runs before the common one is up
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.bats)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
@@ -17,12 +19,19 @@ foreach(file IN LISTS files)
   if(words MATCHES " timeout=([0-9]+)")
     set(timeout ${CMAKE_MATCH_1})
   endif()
+  vfloom_test_name(${file} name)
   if(words MATCHES " own-lab")
     set(fixture images)
-    vfloom_test_name(${file} name)
     list(APPEND with_own_lab ${name})
   endif()
   vfloom_command_test(${file} LABELS ${labels} TIMEOUT ${timeout} FIXTURES ${fixture})
+  if(words MATCHES " (alone|own-lab)")
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  elseif(words MATCHES " spare")
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK spare-host)
+  else()
+    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK cluster)
+  endif()
 endforeach()
 
 foreach(step images start stop)

@@ -1,4 +1,5 @@
 # What ties the model of adapters to a real driver, and the marking as it is on the wire.
+# ctest: alone
 load helper
 load mpi_helper
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Backups of a running cluster, and restores of a guest, of the home and of all. A backup takes an
 # emulated host minutes, so all cases share two, which none changes. Each leaves the cluster up.
-# ctest: slow timeout=3600
+# ctest: slow timeout=3600 spare
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper
@@ -120,6 +120,7 @@ back_up_with_stopped_guest() {
     run -0 --separate-stderr vfloom restore b --home --number 1 -f c.yaml --json --yes
     [ "$(actions)" = "restart g1, restart g2, restore-home $SPARE" ]
     [ "$(marks)" = "fifth fifth first" ]
+    on_spare '[ ! -e /var/lib/vfloom/homes/c.former ]'
     is_fine c.yaml
 }
 

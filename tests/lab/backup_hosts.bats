@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A backup of guests on two hosts under an MPI job, and its restore where one of them is gone.
-# ctest: slow timeout=1800
+# ctest: slow timeout=1800 alone
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper

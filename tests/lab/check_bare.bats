@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What runs on machines that have no cluster, tried on the empty hypervisor.
-# ctest: slow
+# ctest: slow spare
 # shellcheck disable=SC2154
 bats_require_minimum_version 1.5.0
 load helper

@@ -1,4 +1,4 @@
-# ctest: slow
+# ctest: slow spare
 # An emulated device stands in for a GPU.
 # shellcheck disable=SC2016 # the far shells expand their own words
 bats_require_minimum_version 1.5.0

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The common cluster's home, through edits that must not lose it, and a stranger on its network.
+# ctest: alone
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper
@@ -13,7 +14,7 @@ setup() {
 }
 
 teardown() {
-    on_spare 'ip netns delete stranger 2>/dev/null; true'
+    remove_stranger
     clear_spare
     vfloom up -f "$CLUSTER" --yes --no-check
     wait_for 120 is_fine "$CLUSTER"
@@ -50,13 +51,11 @@ home_address() { on_host hv1 -n cat "${IMAGE%img}json" | jq -r .address; }
 
 # With vcn2's address, from the spare host.
 stranger_reads_home() {
-    on_spare "ip netns add stranger && ip link set $(spare_interface) up &&
-        ip link add link $(spare_interface) name s0 netns stranger type macvlan &&
-        ip -n stranger address add $(guest_field "$CLUSTER" vcn2 address)/24 dev s0 &&
-        ip -n stranger link set s0 up"
+    add_stranger "$(guest_field "$CLUSTER" vcn2 address)/24"
     wait_for 30 on_spare "ip netns exec stranger ping -c 1 -W 1 $(home_address)" >/dev/null
     on_spare "ip netns exec stranger sh -c 'mount -t nfs4 -o soft,retry=0 $(home_address):/ /mnt 2>&1 &&
-        cat /mnt/*/mark; umount -l /mnt 2>/dev/null'; ip -n stranger link delete s0; ip netns delete stranger"
+        cat /mnt/*/mark; umount -l /mnt 2>/dev/null'; true"
+    remove_stranger
 }
 
 @test "a stranger with a guest's address is refused, though it gets in without the tunnel" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Changes on an empty hypervisor. No test here waits for a guest to boot.
+# ctest: alone
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper

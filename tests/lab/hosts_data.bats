@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A guest's data and its home, through reboots, a full host and changes that fail.
-# ctest: slow timeout=2400
+# ctest: slow timeout=2400 spare
 # shellcheck disable=SC2016,SC2154
 bats_require_minimum_version 1.5.0
 load helper
@@ -16,7 +16,11 @@ setup() {
     in_guest c.yaml g "echo $mark | tee on-home >/var/tmp/on-disk"
 }
 
-teardown() { on_spare "rm -f /var/lib/vfloom/filler; ip link set $(spare_interface) up"; }
+teardown() {
+    remove_stranger
+    on_spare "rm -f /var/lib/vfloom/filler; ip link set $(spare_interface) up"
+}
+
 teardown_file() { clear_spare; }
 
 has_both_marks() { [ "$(in_guest c.yaml g 'cat on-home /var/tmp/on-disk' | xargs)" = "$mark $mark" ]; }
@@ -79,6 +83,18 @@ guest_says() { [[ $(vfloom status -f c.yaml 2>&1) == *"$1"* ]]; }
     has_both_marks
 }
 
+@test "up replaces no lost home, and undoes a restored one that cannot be served" {
+    on_spare 'systemctl stop vfloom-home-c && cd /var/lib/vfloom/homes && mv c.img c.former'
+    run -1 vfloom up -f c.yaml --yes --no-check
+    [[ $output == *"the shared home is gone"* ]]
+    on_spare 'truncate -s 128M /var/lib/vfloom/homes/c.img'
+    run -1 vfloom up -f c.yaml --yes --no-check
+    [[ $output == *"the former one is back"* ]]
+    vfloom up -f c.yaml --yes --no-check
+    wait_for 300 is_fine c.yaml
+    has_both_marks
+}
+
 @test "a missing folder is found before the guest is stopped for it" {
     describe c g 'home: {size: 128MiB}' 'mounts: [{path: /data, source: /srv/absent}]'
     run -1 vfloom up -f c.yaml --yes
@@ -88,10 +104,10 @@ guest_says() { [[ $(vfloom status -f c.yaml 2>&1) == *"$1"* ]]; }
 
 @test "a guest does not take an address that another machine has, and keeps its own" {
     own=$(guest_field c.yaml g address)
-    on_host hv1 -n "ip address add 172.29.0.77/32 dev lo"
+    add_stranger 172.29.0.77/32
     sed -i 's/cpus: 1/address: 172.29.0.77, &/' c.yaml
     run -1 --separate-stderr vfloom up -f c.yaml --yes --json
-    on_host hv1 -n "ip address delete 172.29.0.77/32 dev lo"
+    remove_stranger
     [ "$(finding_ids)" = identity-taken ]
     addresses=$(vfloom exec -f c.yaml --root -- ip -4 -brief address)
     [[ $addresses == *" $own/"* && $addresses != *172.29.0.77* ]]

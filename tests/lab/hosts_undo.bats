@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # hosts.bats resumes each interrupted command. This file changes its mind instead.
-# ctest: slow timeout=1800
+# ctest: slow timeout=1800 spare
 # shellcheck disable=SC2154
 bats_require_minimum_version 1.5.0
 load helper

@@ -1,5 +1,5 @@
 # ctest: slow timeout=3000
-# Emptying hosts, moving the home, and suspending across reboots.
+# Moving a guest that is off or suspended, and suspending across reboots.
 bats_require_minimum_version 1.5.0
 load helper
 load move_helper
@@ -7,19 +7,6 @@ load move_helper
 setup_file() { learn_cluster; }
 
 teardown() { put_cluster_back; }
-
-@test "drain takes the guest and the home off a host, and keeps them off across its reboot" {
-    word=$(mark "$A")
-    inside "$B" "echo $word >/home/moved"
-    vf drain "$HOST_A" --yes
-    [ "$(vf hosts --json | jq -c '.hosts[0].clusters[] | select(.drained) | [.guests, .has_home]')" = '[[],false]' ]
-    reboot_host "$HOST_A"
-    run -1 --separate-stderr vf move "$B" --to "$HOST_A" --json
-    [ "$(finding_ids)" = host-drained ]
-    is_marked "$A" "$word"
-    [ "$(inside "$A" 'cat /home/moved && rm /home/moved')" = "$word" ]
-    vf check
-}
 
 @test "an offline move boots the guest from its own disk, and a stopped guest stays stopped" {
     word=$(mark "$B")

@@ -90,6 +90,14 @@ all_end_well_with_no_line_missing() {
     grep job-paused outside.errors
 }
 
+is_kept_empty() {
+    local output status
+    [ "$(vf hosts --json | jq -c --arg host "$1" '.hosts[] | select(.name == $host).clusters[] |
+        [.drained, .guests, .has_home]')" = '[true,[],false]' ]
+    run -1 --separate-stderr vf move "$B" --to "$1" --json
+    [ "$(finding_ids)" = host-drained ]
+}
+
 @test "the jobs outlive a suspension of the cluster, and a host's reboot meanwhile" {
     vf suspend --yes
     reboot_host "$HOST_B"
@@ -99,11 +107,14 @@ all_end_well_with_no_line_missing() {
 }
 
 @test "the jobs outlive a rolling reboot, which also moves the home, the controller and a launcher" {
+    word=$(mark "$A")
     for host in "$HOST_B" "$HOST_A"; do
         vf drain "$host" --yes
         reboot_host "$host"
+        is_kept_empty "$host"
         vf drain "$host" --undo
         all_go_on
     done
+    is_marked "$A" "$word"
     all_end_well_with_no_line_missing
 }

@@ -1,4 +1,4 @@
-# ctest: slow timeout=2400
+# ctest: slow timeout=2400 spare
 # Guests and hosts that are not set up as the lab's own are.
 # shellcheck disable=SC2154
 bats_require_minimum_version 1.5.0

@@ -14,6 +14,17 @@ on_spare() { on_host "$SPARE" -n "$1"; }
 
 spare_interface() { on_spare 'ls /sys/bus/pci/drivers/igb/0000:*/net | grep -v ^ib'; }
 
+# add_stranger ADDRESS/BITS: another machine on the fabric, in the spare host's namespace "stranger".
+add_stranger() {
+    on_spare "ip netns add stranger && ip link set $(spare_interface) up &&
+        ip link add link $(spare_interface) name s0 netns stranger type macvlan &&
+        ip -n stranger address add $1 dev s0 && ip -n stranger link set s0 up"
+}
+
+remove_stranger() {
+    on_spare '[ ! -e /run/netns/stranger ] || { ip -n stranger link delete s0; ip netns delete stranger; }'
+}
+
 # All that vfloom could leave behind.
 spare_snapshot() {
     # shellcheck disable=SC2016
