@@ -6,6 +6,8 @@
 #include "runtime/mpi/startup/node.h"
 #include "runtime/mpi/transport/verbs/rails.h"
 
+#include <unistd.h>
+
 enum {
     OWN_BYTES_MOST = 18 << 20,
     QUEUE_BYTES = 32 << 10, /* that a driver locks for a connection's queues and completions */
@@ -32,11 +34,20 @@ static size_t connection_count(const struct device *device, size_t affordable)
     return smaller(pairs - 1, (size_t)job.size - 1 + CONNECTIONS_FOR_STRANGERS);
 }
 
+/* Locked pages cannot be reclaimed, so all of a node's ranks take at most a quarter of it. */
+static size_t share_of_memory(size_t rails)
+{
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+
+    return within(LOCK_LIMIT_LEAST, memory / 4 / (size_t)node.size / rails, OWN_BYTES_MOST);
+}
+
 /* The library takes at most two fifths of the limit, and a tenth stays free for other libraries. */
 struct budget budget_for(const struct device *device)
 {
-    size_t limit = locked_memory_limit() / (size_t)__builtin_popcount(device->rails->opened);
-    size_t own = smaller(limit / 5 * 2, OWN_BYTES_MOST);
+    size_t rails = (size_t)__builtin_popcount(device->rails->opened);
+    size_t limit = locked_memory_limit() / rails;
+    size_t own = smaller(limit / 5 * 2, share_of_memory(rails));
     size_t datagram = mtu_bytes(device->address.mtu) + 64, for_connections = own / 16 * 9;
 
     if (limit < LOCK_LIMIT_LEAST)
