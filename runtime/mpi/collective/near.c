@@ -90,6 +90,7 @@ INLINE void copy(void *to, const void *from, size_t bytes)
 INLINE void combine(const struct operands *operands, const void *incoming, const void *value,
                     void *out, size_t bytes)
 {
+    ASSUME(operands->kernel || bytes == 0);
     if (bytes)
         operands->kernel(incoming, value, out, bytes >> __builtin_ctzl(operands->item_bytes));
 }
@@ -118,6 +119,7 @@ INLINE void absorb_tops(struct board *board, const struct operands *operands, si
     const int *others = tree->neighbours + tree->child_count;
     const char *value = NULL;
 
+    ASSUME(tree->neighbour_count - tree->child_count >= 0);
     for (int i = 0; i <= tree->neighbour_count - tree->child_count; i++) {
         const char *next =
             i == tree->tops_before

@@ -88,8 +88,11 @@ static bool runs_under_valgrind(void)
 {
     static int answer = -1;
 
-    if (answer < 0)
-        answer = getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), "vgpreload");
+    if (answer < 0) {
+        const char *preloaded = getenv("LD_PRELOAD");
+
+        answer = preloaded && strstr(preloaded, "vgpreload");
+    }
     return answer;
 }
 
