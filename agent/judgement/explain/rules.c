@@ -59,8 +59,7 @@ static const char *const confirmations[FINDING_ID_COUNT] = {
 static const char *const general_fixes[FINDING_ID_COUNT] = {
     [FINDING_HOST_INCOMPLETE] = "on the host, install the package that has the program or module",
     [FINDING_GUEST_BOOT_FAILED] = "see where it stops, with virsh console GUEST",
-    [FINDING_NETWORK_MISSING] = "see virsh net-list --all and ip link; start the network, or name "
-                                "one that exists",
+    [FINDING_NETWORK_MISSING] = "start it, or name one from virsh net-list --all or ip link",
 };
 
 const char *fix_of(const struct rule *rule, enum finding_id id)
