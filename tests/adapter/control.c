@@ -2,6 +2,7 @@
  *        adapter reset|port-down|port-up [DEVICE]   Makes that happen, by default to all devices.
  *        adapter mend DEVICE                        Brings its port up, and tells nobody.
  *        adapter cut DEVICE                         Loses its packets, and tells nobody.
+ *        adapter unroute DEVICE                     Fails its sends, and only later shows it down.
  *        adapter swap                               Gives the ports new LIDs, if no process has one
  *                                                   open, as a move to another host does.
  *        adapter counters                           Prints what the model has seen. */
@@ -204,6 +205,16 @@ static void cut(struct port *port)
     port->cut = true;
 }
 
+/* rxe_prepare in drivers/infiniband/sw/rxe/rxe_net.c fails once the route has gone, which can be
+ * before rxe_notify hears that the interface is down. */
+static void unroute(struct port *port)
+{
+    LOCKED;
+
+    port->unrouted = true;
+    port->stale = 8;
+}
+
 static void mend(struct port *port)
 {
     LOCKED;
@@ -268,6 +279,8 @@ int main(int count, char **arguments)
         cause(IBV_EVENT_PORT_ACTIVE, object);
     else if (text_equal(verb, "cut") && object)
         cut(port_named(object));
+    else if (text_equal(verb, "unroute") && object)
+        unroute(port_named(object));
     else if (text_equal(verb, "mend") && object)
         mend(port_named(object));
     else if (text_equal(verb, "swap"))
@@ -275,7 +288,7 @@ int main(int count, char **arguments)
     else if (text_equal(verb, "counters"))
         print_counters();
     else
-        errx(2,
-             "usage: adapter reset|port-down|port-up [DEVICE], cut|mend DEVICE, swap or counters");
+        errx(2, "usage: adapter reset|port-down|port-up [DEVICE], cut|unroute|mend DEVICE, swap or "
+                "counters");
     return 0;
 }

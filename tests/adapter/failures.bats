@@ -5,7 +5,7 @@ load helper
 # after_start NAME PATTERN SCRIPT: runs the script once the job is under way. Leaves the job's output
 # in the file NAME, followed by its status and the seconds that it went on for.
 after_start() {
-    with mlx5-ib bash -c 'vfloom-mpiexec -n 2 --transport verbs --timeout 100 --no-backtrace "$PATTERNS" $1 >"$0" 2>&1 &
+    with "${PROFILE:-mlx5-ib}" bash -c 'vfloom-mpiexec -n 2 --transport verbs --timeout 100 --no-backtrace "$PATTERNS" $1 >"$0" 2>&1 &
         until [ "$(grep -sc ready "$0")" = 2 ] || ! kill -0 $!; do sleep 0.1; done
         eval "$2"; SECONDS=0
         wait $!; echo "$? $SECONDS" >>"$0"' "$BATS_FILE_TMPDIR/$1" "$2" "$3"
@@ -45,6 +45,15 @@ setup_file() {
         ended "$case" 1
         [[ $output == *"[port-down]"*"port 1 of ibp0s0 lost its link"* ]]
     done
+}
+
+@test "the loss of the port, when datagrams or connections fail before its state changes" {
+    run -1 with irdma sh -c 'adapter unroute irdma0; exec "$@"' sh \
+        vfloom-mpiexec -n 2 --transport verbs --no-preflight --timeout 100 "$PATTERNS" small-pairs 1
+    [[ $output == *"error [port-down]"*"port 1 of irdma0 lost its link"* ]]
+    PROFILE=irdma after_start unrouted 'talking 60' 'sleep 3; adapter unroute irdma0'
+    ended unrouted 1
+    [[ $output == *"error [port-down]"*"port 1 of irdma0 lost its link"* ]]
 }
 
 @test "a rank that is stopped is waited for, but not once its port is lost" {

@@ -163,6 +163,8 @@ EXPORTED const char *ibv_wc_status_str(enum ibv_wc_status status)
         return "success";
     case IBV_WC_LOC_LEN_ERR:
         return "local length error";
+    case IBV_WC_LOC_QP_OP_ERR:
+        return "local QP operation error";
     case IBV_WC_LOC_PROT_ERR:
         return "local protection error";
     case IBV_WC_WR_FLUSH_ERR:

@@ -225,13 +225,23 @@ EXPORTED int ibv_query_device(struct ibv_context *context, struct ibv_device_att
     return 0;
 }
 
+static bool looks_down(struct port *port)
+{
+    LOCKED;
+
+    if (!port->down || !port->stale)
+        return port->down;
+    port->stale--;
+    return false;
+}
+
 EXPORTED int ibv_query_port(struct ibv_context *context, uint8_t port_num,
                             struct _compat_ibv_port_attr *port_attr)
 {
-    const struct port *port = context_of(context)->port;
-    bool ethernet = profile()->ethernet;
+    struct port *port = context_of(context)->port;
+    bool ethernet = profile()->ethernet, down = looks_down(port);
     struct ibv_port_attr whole = {
-        .state = port->down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
+        .state = down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
         .max_mtu = IBV_MTU_4096,
         .active_mtu = port->mtu,
         .gid_tbl_len = ethernet ? GID_COUNT : 1,
@@ -242,7 +252,7 @@ EXPORTED int ibv_query_port(struct ibv_context *context, uint8_t port_num,
         .max_vl_num = 1,
         .active_width = 2,  /* four lanes */
         .active_speed = 32, /* of 25 Gb/s */
-        .phys_state = port->down ? 3 : 5,
+        .phys_state = down ? 3 : 5,
         .link_layer = ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
         .flags = ethernet || profile()->grh_required ? IBV_QPF_GRH_REQUIRED : 0,
     };

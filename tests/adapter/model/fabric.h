@@ -43,6 +43,8 @@ struct port {
     char name[32];
     bool down, dead;
     bool cut;       /* it looks active, but nothing passes */
+    bool unrouted;  /* its sends fail at once */
+    unsigned stale; /* queries that still find it active, once a send has failed so */
     unsigned rail;  /* it reaches only the ports with the same */
     uint64_t bytes; /* that it has asked to move */
     enum ibv_mtu mtu;

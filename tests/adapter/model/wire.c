@@ -245,9 +245,8 @@ static int carry_reliably(struct transfer *transfer)
 int wire_carry(struct queue_pair *pair, const struct request *request, uint32_t *bytes)
 {
     const struct ibv_sge *first = request->pieces;
-    struct transfer transfer = {.request = request,
-                                .from = pair->shared,
-                                .from_port = context_of(pair->verbs.qp_base.context)->port};
+    struct port *port = context_of(pair->verbs.qp_base.context)->port;
+    struct transfer transfer = {.request = request, .from = pair->shared, .from_port = port};
 
     if (request->verbs.send_flags & IBV_SEND_INLINE)
         transfer.local =
@@ -256,7 +255,11 @@ int wire_carry(struct queue_pair *pair, const struct request *request, uint32_t 
                         request->verbs.opcode >= IBV_WR_RDMA_READ ? IBV_ACCESS_LOCAL_WRITE : 0,
                         &transfer.local))
         return IBV_WC_LOC_PROT_ERR;
+    if (port->unrouted) {
+        port->down = true;
+        return IBV_WC_LOC_QP_OP_ERR;
+    }
     *bytes = (uint32_t)transfer.local.bytes;
-    context_of(pair->verbs.qp_base.context)->port->bytes += *bytes;
+    port->bytes += *bytes;
     return pair->shared->type == IBV_QPT_UD ? carry_datagram(&transfer) : carry_reliably(&transfer);
 }

@@ -183,7 +183,7 @@ bool datagrams_poll(struct datagrams *datagrams, datagram_handler *handler, void
         if (one->status != IBV_WC_SUCCESS) {
             if (rail_abandon(device, "has failed"))
                 return false;
-            device_check(device);
+            device_suspect(device);
             report_fatal(FINDING_SYSTEM_ERROR, device->verbs->wc_status_str(one->status),
                          "a datagram on %s failed", device_name(device));
         }

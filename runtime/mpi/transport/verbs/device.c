@@ -1,5 +1,6 @@
 #include "runtime/mpi/transport/verbs/device.h"
 
+#include "agent/shared/base/deadline.h"
 #include "agent/shared/base/text.h"
 #include "agent/shared/rdma/marking.h"
 #include "agent/shared/rdma/needs.h"
@@ -20,6 +21,7 @@
 enum {
     PKEY_MEMBERSHIP = 0x8000,
     READS_MOST = 16,
+    PORT_LAG_SECONDS = 2,
     LOCK_MARGIN = 1 << 20
 };
 
@@ -89,6 +91,16 @@ void device_check(const struct device *device)
                      device->site.port, device_name(device));
 }
 
+/* When an interface goes down, the kernel drops its routes and GIDs before it marks the port. */
+void device_suspect(const struct device *device)
+{
+    struct deadline settled = deadline_in(device->address.port.ethernet ? PORT_LAG_SECONDS : 0);
+
+    do
+        device_check(device);
+    while (deadline_pause(settled, 0.02));
+}
+
 void device_fail(const struct device *device, const char *what)
 {
     int error = errno;
@@ -103,6 +115,7 @@ void device_fail(const struct device *device, const char *what)
         report_fatal(FINDING_QP_EXHAUSTED, evidence,
                      "%s has no room for another queue, with %d ranks on this node",
                      device_name(device), node.size);
+    device_suspect(device);
     report_fatal(error == EMFILE ? FINDING_NOFILE_LOW : FINDING_SYSTEM_ERROR, evidence,
                  "the RDMA device refused an operation");
 }

@@ -47,6 +47,8 @@ _Noreturn void device_report_reset(const struct device *device, const char *evid
 bool device_is_up(const struct device *device);
 /* Ends the job if the adapter has been reset or the port is down. */
 void device_check(const struct device *device);
+/* The same, after a failure that would otherwise be blamed on something else. It may wait. */
+void device_suspect(const struct device *device);
 
 /* A completion queue with a channel of its own, reading from which never blocks. */
 struct ibv_cq *device_new_completions(const struct device *device, size_t count);

@@ -17,7 +17,7 @@ static void give_up(const struct link *link, const char *reason)
         mail_abandon(verbs->mail, link->correspondent);
         return;
     }
-    device_check(device);
+    device_suspect(device);
     inet_ntop(AF_INET6, device->address.port.gid, own, sizeof own);
     inet_ntop(AF_INET6, link->correspondent->addresses[device->rail].port.gid, other, sizeof other);
     network_give_up(&verbs->network, link->route->process, "from %s port %d, GID %s, to GID %s: %s",
