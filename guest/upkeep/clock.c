@@ -15,6 +15,7 @@
 static const double period_seconds = 2, least_step = 1, least_slew = 200e-6;
 /* More than two readings of the coarse clock can differ by. */
 static const double least_pause = 3;
+static const double longest_retry_pause = 3600;
 
 struct clock_correction clock_decide(struct clock_history *history,
                                      const struct clock_reading *reading)
@@ -45,6 +46,18 @@ static double seconds_on(clockid_t clock)
     return clock_gettime(clock, &now) == 0 ? (double)now.tv_sec + (double)now.tv_nsec / 1e9 : 0;
 }
 
+double exact_clock_read(struct exact_clock *clock, double now)
+{
+    if (now < clock->next_try)
+        return 0;
+
+    double seconds = seconds_on(clock->id);
+
+    clock->pause = seconds > 0 ? 0 : fmin(2 * clock->pause + period_seconds, longest_retry_pause);
+    clock->next_try = now + clock->pause;
+    return seconds;
+}
+
 /* KVM shows the host's clock as a PTP device, if the host keeps time by its TSC. */
 static int open_host_clock(void)
 {
@@ -68,10 +81,10 @@ static clockid_t clock_of_descriptor(int fd)
     return (clockid_t)(~(unsigned)fd << 3 | 3);
 }
 
-static bool take_reading(int host_clock, struct clock_reading *reading)
+static bool take_reading(struct exact_clock *exact, struct clock_reading *reading)
 {
-    double before = seconds_on(CLOCK_REALTIME), coarseness = 0;
-    double host = host_clock >= 0 ? seconds_on(clock_of_descriptor(host_clock)) : 0;
+    double now = seconds_on(CLOCK_MONOTONIC), before = seconds_on(CLOCK_REALTIME), coarseness = 0;
+    double host = exact_clock_read(exact, now);
     uint64_t whole;
 
     /* QEMU's real-time clock follows the host's. It drops the fraction of a second twice: when the
@@ -111,12 +124,14 @@ static void correct(struct clock_correction correction)
 
 void clock_keep(void)
 {
-    int host_clock = open_host_clock();
+    int device = open_host_clock();
+    struct exact_clock exact = {.id = clock_of_descriptor(device),
+                                .next_try = device < 0 ? INFINITY : 0};
     struct clock_history history = {0};
 
     for (;;) {
         struct clock_reading reading;
-        struct clock_correction correction = take_reading(host_clock, &reading)
+        struct clock_correction correction = take_reading(&exact, &reading)
                                                  ? clock_decide(&history, &reading)
                                                  : (struct clock_correction){0};
 

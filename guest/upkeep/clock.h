@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <time.h>
 
 /* In seconds. */
 struct clock_reading {
@@ -25,5 +26,14 @@ struct clock_correction {
 
 struct clock_correction clock_decide(struct clock_history *history,
                                      const struct clock_reading *reading);
+
+struct exact_clock {
+    clockid_t id;
+    double next_try, pause; /* by the monotonic clock */
+};
+
+/* Returns 0 if it cannot be read. That happens after a move to a host that lacks it, and the kernel
+ * logs an error each time, so the tries grow rarer. */
+double exact_clock_read(struct exact_clock *clock, double now);
 
 _Noreturn void clock_keep(void);

@@ -7,6 +7,7 @@
 enum {
     BOOTED = 1800000000,
     HOURS = 5 * 3600,
+    NO_SUCH_CLOCK = 1000,
 };
 
 static void assert_corrects(struct clock_history *history, struct clock_reading reading,
@@ -53,12 +54,28 @@ TEST(a_time_service_is_helped_over_a_pause_and_never_fought)
     assert_corrects(&history, (struct clock_reading){0, 0, BOOTED + 2 * HOURS, true}, 0, false);
 }
 
+TEST(a_clock_that_has_gone_is_seldom_tried_and_used_again_when_it_is_back)
+{
+    struct exact_clock clock = {.id = NO_SUCH_CLOCK};
+    unsigned tries = 0, now = 0;
+
+    for (; now < HOURS; now += 2) {
+        tries += now >= clock.next_try;
+        assert_true(exact_clock_read(&clock, now) <= 0);
+    }
+    assert_in_range(tries, 5, 20);
+    clock.id = CLOCK_REALTIME;
+    assert_true(exact_clock_read(&clock, now + 3600) > 0);
+    assert_true(exact_clock_read(&clock, now + 3602) > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drift_is_slewed_away_and_a_pause_is_stepped_over),
         cmocka_unit_test(a_coarse_clock_corrects_only_what_it_is_sure_of),
         cmocka_unit_test(a_time_service_is_helped_over_a_pause_and_never_fought),
+        cmocka_unit_test(a_clock_that_has_gone_is_seldom_tried_and_used_again_when_it_is_back),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
