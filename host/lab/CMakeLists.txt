@@ -1,7 +1,7 @@
 pkg_check_modules(LAB_YAML REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1)
 
-add_library(lab STATIC access.c cluster_file.c disks.c emulator.c lab.c power.c state.c
-                       supervisor.c switch.c)
+add_library(lab STATIC access.c cluster_file.c disks.c emulator.c interrupt_guard.c lab.c
+                       power.c state.c supervisor.c switch.c)
 target_link_libraries(lab PUBLIC image record PkgConfig::LAB_YAML)
 
 add_executable(vfloom-lab main.c)

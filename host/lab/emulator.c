@@ -13,6 +13,11 @@
 #define EMULATOR LAB_IMAGE "/" IMAGE_EMULATOR
 /* With -cpu max, nested guests have panicked and reset their hypervisor. */
 #define EMULATED_CPU "qemu64,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,+x2apic,+rdtscp"
+/* While the memory map changes, QEMU can send a CPU's access to the wrong device. That stops the
+ * CPU if it was meant for the APIC, and the clock if for the HPET. With eim and a trusted TSC,
+ * Linux uses registers of the CPU for both. */
+#define IOMMU "intel-iommu,intremap=on,eim=on,caching-mode=on"
+#define CLOCK "tsc=reliable"
 #define CREDENTIAL "name=opt/io.systemd.credentials/"
 
 enum {
@@ -89,7 +94,7 @@ static void add_system(struct strings *command, const char *name)
     STRINGS_ADD(command, "-kernel", LAB_IMAGE "/" IMAGE_KERNEL, "-initrd",
                 LAB_IMAGE "/" IMAGE_INITRD);
     OPTION(command, "-append",
-           IMAGE_CMDLINE " panic=-1 intel_iommu=on iommu=pt mitigations=off "
+           IMAGE_CMDLINE " " CLOCK " panic=-1 intel_iommu=on iommu=pt mitigations=off "
                          "systemd.show_status=yes systemd.hostname=%s",
            name);
     OPTION(command, "-serial", "file:%s/console.log", name);
@@ -169,7 +174,7 @@ pid_t emulator_start(const struct lab *lab, unsigned host, const int *cables)
     OPTION(&command, "-L", EMULATOR "/firmware");
     STRINGS_ADD(&command, "-name", name.text, "-no-user-config", "-nodefaults", "-no-reboot",
                 "-display", "none", "-machine", "q35,kernel-irqchip=split,sata=off,smbus=off",
-                "-device", "intel-iommu,intremap=on,caching-mode=on");
+                "-device", IOMMU);
     add_processors(&command, lab, host);
     add_system(&command, name.text);
     add_spare_devices(&command);

@@ -8,6 +8,7 @@
 #include "agent/shared/finding/usage.h"
 #include "host/image/step.h"
 #include "host/lab/cluster_file.h"
+#include "host/lab/interrupt_guard.h"
 #include "host/lab/power.h"
 #include "host/lab/state.h"
 #include "host/lab/supervisor.h"
@@ -18,8 +19,13 @@
 #include <unistd.h>
 
 #define FOLDER_OPTION(variable)                                                                    \
-    {.name = "dir", .value_name = "DIR", .help = "The lab's folder", .text = &(variable)}
-#define JSON_OPTION(variable) {.name = "json", .help = "Print JSON", .flag = &(variable)}
+    {                                                                                              \
+        .name = "dir", .value_name = "DIR", .help = "The lab's folder", .text = &(variable)        \
+    }
+#define JSON_OPTION(variable)                                                                      \
+    {                                                                                              \
+        .name = "json", .help = "Print JSON", .flag = &(variable)                                  \
+    }
 
 enum {
     TURN_SECONDS = 3600
@@ -222,6 +228,22 @@ static int serve(int argc, char **argv)
     return findings_conclude(&findings, false, NULL);
 }
 
+static int guard(int argc, char **argv)
+{
+    const struct usage usage = {
+        .command = "vfloom lab guard",
+        .summary = "Keep the emulator from repeating interrupts; each hypervisor starts this",
+        .example = "vfloom lab guard",
+        .options = (const struct option_spec[]){{0}},
+    };
+    AUTO_FINDINGS struct findings findings = {0};
+
+    options_parse(&usage, argc, argv);
+    if (interrupt_guard_raise(&findings) == 0)
+        pause();
+    return findings_conclude(&findings, false, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct subcommand subcommands[] = {
@@ -230,6 +252,7 @@ int main(int argc, char **argv)
         {"down", "Stop the hypervisors, keeping their disks", down},
         {"demo", "Run an MPI job in a temporary lab, and clean up", demo},
         {"serve", NULL, serve},
+        {"guard", NULL, guard},
         {0},
     };
 

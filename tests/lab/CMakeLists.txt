@@ -44,4 +44,7 @@ set_tests_properties(lab/start PROPERTIES FIXTURES_SETUP lab FIXTURES_REQUIRED i
                                           DEPENDS "${with_own_lab}")
 set_tests_properties(lab/stop PROPERTIES FIXTURES_CLEANUP lab)
 
+add_executable(count_interrupts count_interrupts.c)
+target_link_libraries(count_interrupts PRIVATE Threads::Threads)
+
 vfloom_add_parts(.)
