@@ -13,6 +13,10 @@
 
 #include <linux/vm_sockets.h>
 
+enum {
+    PORTS_TO_TRY = 16
+};
+
 /* Any user of the host can open a vsock; a source port below 1024 shows the guest that this is
  * root. */
 static int bind_privileged(int fd, unsigned cid)
@@ -30,7 +34,7 @@ static int bind_privileged(int fd, unsigned cid)
     return -1;
 }
 
-static int connect_to_guest(unsigned cid, struct deadline deadline)
+static int connect_from_next_port(unsigned cid, struct deadline deadline)
 {
     struct sockaddr_vm guest = {
         .svm_family = AF_VSOCK, .svm_cid = cid, .svm_port = GUEST_VSOCK_PORT};
@@ -41,6 +45,17 @@ static int connect_to_guest(unsigned cid, struct deadline deadline)
         (setsockopt(fd, AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &patience, sizeof patience) < 0 ||
          bind_privileged(fd, cid) < 0 || connect(fd, (struct sockaddr *)&guest, sizeof guest) < 0))
         close_descriptor(&fd);
+    return fd;
+}
+
+/* A guest that was moved or resumed refuses the port of each call that the pause cut off, until its
+ * agent closes that socket. One with no agent yet refuses every port in the same way. */
+static int connect_to_guest(unsigned cid, struct deadline deadline)
+{
+    int fd = connect_from_next_port(cid, deadline);
+
+    for (int tried = 1; fd < 0 && errno == ECONNRESET && tried < PORTS_TO_TRY; tried++)
+        fd = connect_from_next_port(cid, deadline);
     return fd;
 }
 
