@@ -19,13 +19,8 @@
 #include <unistd.h>
 
 #define FOLDER_OPTION(variable)                                                                    \
-    {                                                                                              \
-        .name = "dir", .value_name = "DIR", .help = "The lab's folder", .text = &(variable)        \
-    }
-#define JSON_OPTION(variable)                                                                      \
-    {                                                                                              \
-        .name = "json", .help = "Print JSON", .flag = &(variable)                                  \
-    }
+    {.name = "dir", .value_name = "DIR", .help = "The lab's folder", .text = &(variable)}
+#define JSON_OPTION(variable) {.name = "json", .help = "Print JSON", .flag = &(variable)}
 
 enum {
     TURN_SECONDS = 3600

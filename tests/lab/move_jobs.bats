@@ -106,6 +106,19 @@ is_kept_empty() {
     all_end_well_with_no_line_missing
 }
 
+@test "a resumed guest answers a call from the port of one that the pause cut off" {
+    on_guest --root "$B" 'echo $PPID >/run/cut_off; kill -STOP $PPID' </dev/null >/dev/null 2>&1 3>&- &
+    wait_for 60 inside "$B" 'grep -q stopped "/proc/$(cat /run/cut_off)/status"'
+    vf suspend --yes
+    vf resume
+    port=$(inside "$B" 'ss -Hap --vsock | grep "pid=$(cat /run/cut_off),"' | sed -nE 's/.*UNCONN.* 2:([0-9]+) .*/\1/p')
+    # The file has two bytes for each guest, with the last port that was used.
+    last=$(printf '\\x%02x' $(((${port:?} - 1) % 256)) $(((port - 1) / 256)))
+    run on_host "$HOST_B" -n "printf '$last%.0s' {1..99} >/run/vfloom/port-turns && vfloom-host enter $NAME $B true"
+    inside "$B" 'kill -KILL "$(cat /run/cut_off)"; rm /run/cut_off'
+    [ "$status" = 0 ]
+}
+
 @test "the jobs outlive a rolling reboot, which also moves the home, the controller and a launcher" {
     word=$(mark "$A")
     for host in "$HOST_B" "$HOST_A"; do
