@@ -16,7 +16,21 @@ keeps_time() {
     ((guest >= before - 2 && guest <= after + 2))
 }
 
+follows_host() {
+    on_host hv2 -n 'virsh -q suspend lab.vcn2; sleep 8; virsh -q resume lab.vcn2'
+    wait_for 30 keeps_time
+    as_root 'date -s "5 hours ago"'
+    wait_for 30 keeps_time
+    lab logs -u vfloom-guest -n 3 vcn2 | grep -E 'set the clock by \+1(799|800)[0-9]\.'
+}
+
+host_keeps_time_by() {
+    on_host hv2 -n "echo $1 >/sys/devices/system/clocksource/clocksource0/current_clocksource"
+}
+
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
+
+teardown_file() { host_keeps_time_by tsc; }
 
 @test "logs gives the journal, as text and as JSON" {
     as_root "logger -t probe -p user.err 'entry $$'"
@@ -37,11 +51,15 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 }
 
 @test "a guest's clock follows its host's after a pause, and after it is set hours back" {
-    on_host hv2 -n 'virsh -q suspend lab.vcn2; sleep 8; virsh -q resume lab.vcn2'
-    wait_for 30 keeps_time
-    as_root 'date -s "5 hours ago"'
-    wait_for 30 keeps_time
-    lab logs -u vfloom-guest -n 3 vcn2 | grep -E 'set the clock by \+1(799|800)[0-9]\.'
+    as_root "grep -x 'KVM virtual PTP' /sys/class/ptp/*/clock_name"
+    follows_host
+}
+
+@test "it does so too when the host stops offering its exact clock" {
+    host_keeps_time_by acpi_pm
+    follows_host
+    as_root dmesg | grep 'clock offset hypercall'
+    host_keeps_time_by tsc
 }
 
 @test "a guest's traffic is in status, the metrics and the page" {
