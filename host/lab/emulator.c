@@ -27,7 +27,7 @@ enum {
     /* For translated code. Left alone, each emulator would in time fill a GiB with it. */
     TRANSLATION_MIB = 256,
     GUEST_OVERHEAD_MIB = 128,
-    CPUS_PER_NODE = 2,
+    LEAST_CPUS_PER_NODE = 2,
     FIRST_COMPLEX_BUS = 128,
     BUSES_PER_COMPLEX = 64,
 };
@@ -70,22 +70,33 @@ static void add_option(struct strings *command, const char *option, char *value)
 
 #define OPTION(command, option, ...) add_option((command), (option), text_format(__VA_ARGS__))
 
+/* Enough for all the guests that moves can bring here to stay off the first CPU. QEMU's
+ * cpu_clear_ignne rewrites that CPU's flags from other threads, which can undo a switch between
+ * guest and hypervisor, and so reset either. */
+static unsigned cpus_per_node(const struct lab *lab, unsigned nodes)
+{
+    unsigned guests = lab->guests < LAB_VFS_PER_HOST ? lab->guests : LAB_VFS_PER_HOST;
+    unsigned needed = (1 + guests + nodes - 1) / nodes;
+
+    return needed > LEAST_CPUS_PER_NODE ? needed : LEAST_CPUS_PER_NODE;
+}
+
 static void add_processors(struct strings *command, const struct lab *lab, unsigned host)
 {
-    unsigned nodes = lab_has_two_nodes(lab, host) ? 2 : 1;
+    unsigned nodes = lab_has_two_nodes(lab, host) ? 2 : 1, cpus = cpus_per_node(lab, nodes);
 
     if (lab->kvm)
         STRINGS_ADD(command, "-accel", "kvm");
     else
         OPTION(command, "-accel", "tcg,thread=multi,tb-size=%d", TRANSLATION_MIB);
     STRINGS_ADD(command, "-cpu", lab->kvm ? "host" : EMULATED_CPU);
-    OPTION(command, "-smp", "%u,sockets=%u", nodes * CPUS_PER_NODE, nodes);
+    OPTION(command, "-smp", "%u,sockets=%u", nodes * cpus, nodes);
     OPTION(command, "-m", "%uM", memory_mib(lab));
     for (unsigned node = 0; nodes > 1 && node < nodes; node++) {
         OPTION(command, "-object", "memory-backend-ram,id=ram%u,size=%uM", node,
                memory_mib(lab) / nodes);
-        OPTION(command, "-numa", "node,nodeid=%u,memdev=ram%u,cpus=%u-%u", node, node,
-               node * CPUS_PER_NODE, (node + 1) * CPUS_PER_NODE - 1);
+        OPTION(command, "-numa", "node,nodeid=%u,memdev=ram%u,cpus=%u-%u", node, node, node * cpus,
+               (node + 1) * cpus - 1);
     }
 }
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
-# The emulator has faults that show while the memory map changes, as it does when a guest starts or
-# stops. The lab's hypervisors must be proof against them.
+# What the lab does about the emulator's faults, which docs/lab.md lists.
 # ctest: spare
 bats_require_minimum_version 1.5.0
 load helper
@@ -20,4 +19,11 @@ teardown_file() { on_host hv3 -n 'rm -f /run/count /root/count_interrupts'; }
     on_host hv3 -n 'journalctl -k' | grep 'x2apic.* enabled'
     run -0 on_host hv3 -n 'cat /sys/devices/system/clocksource/clocksource0/current_clocksource'
     [ "$output" != hpet ]
+}
+
+@test "each hypervisor can run all of the lab's guests without its first CPU" {
+    guests=$(vfloom validate -f "$CLUSTER" --json | jq '.guests | length')
+    for host in $(lab_hosts); do
+        [ "$(on_host "$host" -n nproc)" -gt "$guests" ]
+    done
 }
