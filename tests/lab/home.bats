@@ -18,8 +18,12 @@ teardown() {
     clear_spare
     vfloom up -f "$CLUSTER" --yes --no-check
     wait_for 120 is_fine "$CLUSTER"
+    reclaim_address
     on_guest vcn1 'rm mark' </dev/null
 }
+
+# Neighbours keep the stranger's MAC for vcn2's address, until vcn2 broadcasts a question.
+reclaim_address() { on_guest --root vcn2 'ip neighbour flush all && ping -c 1 -w 30 vcn1' </dev/null; }
 
 home_is_whole() { [ "$(on_guest vcn2 'cat mark' </dev/null)" = precious ]; }
 home_address() { on_host hv1 -n cat "${IMAGE%img}json" | jq -r .address; }
