@@ -16,12 +16,20 @@ keeps_time() {
     ((guest >= before - 2 && guest <= after + 2))
 }
 
+five_hour_leaps() {
+    lab logs -u vfloom-guest -n 1000 vcn2 | grep -cE 'set the clock by \+1(799|800)[0-9]\.' || true
+}
+
+has_leapt_more_than() { (($(five_hour_leaps) > $1)); }
+
 follows_host() {
+    local leaps
+    leaps=$(five_hour_leaps)
     on_host hv2 -n 'virsh -q suspend lab.vcn2; sleep 8; virsh -q resume lab.vcn2'
     wait_for 30 keeps_time
     as_root 'date -s "5 hours ago"'
     wait_for 30 keeps_time
-    lab logs -u vfloom-guest -n 3 vcn2 | grep -E 'set the clock by \+1(799|800)[0-9]\.'
+    wait_for 30 has_leapt_more_than "$leaps"
 }
 
 host_keeps_time_by() {
