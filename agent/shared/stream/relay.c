@@ -335,10 +335,20 @@ static void relay_clear(struct relay *relay)
     free(relay->outgoing.bytes);
 }
 
+/* A moved guest refuses calls from the port of a vsock that is still open in it. */
+static void close_but_keep_number(int socket)
+{
+    AUTO_CLOSE int placeholder = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    shutdown(socket, SHUT_RDWR);
+    if (placeholder >= 0)
+        dup3(placeholder, socket, O_CLOEXEC);
+}
+
 /* The new socket takes the old one's number, which the caller still owns. */
 static void move_to_new_socket(struct relay *relay)
 {
-    shutdown(relay->socket, SHUT_RDWR);
+    close_but_keep_number(relay->socket);
 
     AUTO_CLOSE int socket = relay->parking->rejoin(relay->parking);
 

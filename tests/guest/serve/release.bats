@@ -76,6 +76,23 @@ teardown() { if [ -n "${agent-}" ]; then kill -KILL "$agent"; fi; }
     [ "$(xargs < output)" = "ready last" ]
 }
 
+# A moved guest refuses calls from the port of a vsock that is still open in it.
+@test "a parked stream has closed its connection" {
+    movable sh -c 'echo ready; until [ -e "$0" ]; do sleep 0.1; done' "$PWD/end" > output &
+    client=$!
+    eventually test -s output
+    relay=$(ps -o ppid= "$(pgrep --oldest --full "^sh -c .* $PWD/end")" | xargs)
+    sockets() { find "/proc/$relay/fd" -lname 'socket:*' -printf '%l\n' | sort; }
+    has_closed_one() { sockets | comm -23 before - | grep .; }
+    sockets > before
+    succeeds '{"op": "release"}'
+    eventually test -s session
+    eventually has_closed_one
+    touch end
+    succeeds '{"op": "regain"}'
+    wait $client
+}
+
 @test "what cannot pause is named, and ends only by force" {
     movable sh -c 'trap "" TERM; exec 9< /dev/infiniband/uverbs0; echo ready; exec sleep 600' > device &
     with_device=$!
