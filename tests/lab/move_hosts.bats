@@ -45,3 +45,15 @@ teardown() { put_cluster_back; }
     vf resume
     inside "$B" 'test ! -e /run/mark'
 }
+
+@test "a home whose restore was cut short does not move, so the former one can come back" {
+    local stem=/var/lib/vfloom/homes/$NAME
+    inside "$A" 'echo precious >/home/kept && sync /home/kept'
+    # What a killed restore leaves, had the backup held a home that cannot be served.
+    on_host "$HOST_A" -n "systemctl stop vfloom-home-$NAME && mv $stem.img $stem.former &&
+        truncate -r $stem.former $stem.img"
+    run -1 vf move --home --to "$HOST_B" --yes
+    [[ $output == *"its restore was cut short"* && $output == *"the former one is back"* ]]
+    vf up --yes --no-check
+    [ "$(inside "$B" 'cat /home/kept && rm /home/kept')" = precious ]
+}

@@ -196,9 +196,17 @@ int home_turn_off(const char *cluster, struct findings *findings)
 
 int home_leave(const char *cluster, const char *to, struct findings *findings)
 {
+    AUTO_FREE char *former = home_former_path(cluster);
     struct home_record home;
     int result = -1;
 
+    /* Only this host can go back to the former home, should the restored one be unusable. */
+    if (file_exists(former)) {
+        finding_fix(findings_error(findings, FINDING_MOVE_IMPOSSIBLE, "/home",
+                                   "its restore was cut short, and it has not been served since"),
+                    "run vfloom up, and then move it");
+        return -1;
+    }
     if (home_load(cluster, &home) && home.has_file) {
         free(home.spec.moving_to);
         home.spec.moving_to = xstrdup(to);

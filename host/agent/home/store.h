@@ -23,7 +23,8 @@ int home_serve(const char *cluster, struct findings *findings);
 int home_stop_server(const char *cluster, struct findings *findings);
 /* Stops serving it, and keeps its files. */
 int home_turn_off(const char *cluster, struct findings *findings);
-/* The same, and marks it as a copy that may be deleted once the other host has its own. */
+/* The same, and marks it as a copy that may be deleted once the other host has its own. Refuses
+ * while there is a former one. */
 int home_leave(const char *cluster, const char *to, struct findings *findings);
 /* Takes the file that has arrived, as a home that is not served yet. */
 int home_arrive(const struct home_spec *spec, struct findings *findings);

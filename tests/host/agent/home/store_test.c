@@ -57,6 +57,17 @@ static bool home_holds(const char *text)
     return text_equal(content, text);
 }
 
+static bool is_leaving(void)
+{
+    struct home_record home;
+
+    assert_true(home_load("c", &home));
+    bool leaves = home.spec.moving_to != NULL;
+
+    record_clear(&home_record_type, &home);
+    return leaves;
+}
+
 TEST(the_home_that_was_used_outlasts_tidying_and_a_second_restore)
 {
     begin_with_home("used");
@@ -84,6 +95,22 @@ TEST(a_home_that_has_been_served_stays)
     assert_int_equal(findings.count, 0);
 }
 
+TEST(a_restored_home_leaves_its_host_only_once_it_has_been_served)
+{
+    begin_with_home("used");
+    AUTO_FINDINGS struct findings findings = {0};
+
+    assert_int_equal(home_save(&(struct home_spec){.cluster = "c", .adapter = "a"}, &findings), 0);
+    swap_in("restored", &findings);
+    assert_int_equal(home_leave("c", "other", &findings), -1);
+    assert_non_null(findings_find(&findings, FINDING_MOVE_IMPOSSIBLE));
+    assert_false(is_leaving());
+
+    assert_int_equal(unlink(FORMER), 0);
+    assert_int_equal(home_leave("c", "other", &findings), 0);
+    assert_true(is_leaving());
+}
+
 TEST(removing_a_home_leaves_no_former_one)
 {
     begin_with_home("used");
@@ -99,6 +126,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_home_that_was_used_outlasts_tidying_and_a_second_restore),
         cmocka_unit_test(a_home_that_has_been_served_stays),
+        cmocka_unit_test(a_restored_home_leaves_its_host_only_once_it_has_been_served),
         cmocka_unit_test(removing_a_home_leaves_no_former_one),
     };
 
