@@ -8,6 +8,7 @@
 #include "guest/setup/tunnel.h"
 #include "guest/setup/waiting.h"
 
+#include <limits.h>
 #include <mntent.h>
 #include <netinet/in.h>
 #include <stdio.h>
@@ -114,6 +115,26 @@ static void explain(const struct mount_config *mount, const struct process_resul
                     "home: {shared: false}");
 }
 
+/* The kernel would list the mount under another name, so it would never be found in place. */
+bool mount_path_is_direct(const char *path, struct findings *findings)
+{
+    for (size_t end = 1; end <= strlen(path); end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        AUTO_FREE char *start = xstrndup(path, end);
+        char target[PATH_MAX] = {0};
+
+        if (readlink(start, target, sizeof target - 1) < 0)
+            continue;
+        finding_fix(findings_error(findings, FINDING_MOUNT_FAILED, NULL,
+                                   "cannot mount on %s: %s is a symbolic link to %s", path, start,
+                                   target),
+                    "give the mount a path that has no link in it");
+        return false;
+    }
+    return true;
+}
+
 /* On its own path, unless `place` is given. */
 static bool mount_one(const struct mount_config *mount, const char *place, struct deadline deadline,
                       struct findings *findings)
@@ -125,6 +146,9 @@ static bool mount_one(const struct mount_config *mount, const char *place, struc
     AUTO_RESULT struct process_result result = {0};
 
     waiting_for("%s, to mount it on %s", source, path);
+    /* A trial must not look at the path, where the former server may be away. */
+    if (!place && !mount_path_is_direct(path, findings))
+        return false;
     /* On an emulated CPU this can take as long as the server is given. */
     if (text_starts_with(type, "nfs"))
         free(modules_load(ARGV("nfsv4")));

@@ -14,6 +14,8 @@ bool mounts_apply(const struct guest_config *config, const struct guest_config *
 bool mounts_are_in_place(const struct guest_config *config);
 /* Whether a table like /proc/self/mounts has it, and no later mount on a folder above hides it. */
 bool mount_is_visible(const char *table_path, const struct mount_config *mount);
+/* False, with a finding, if any part of the absolute path is a symbolic link. */
+bool mount_path_is_direct(const char *path, struct findings *findings);
 /* False if there is a shared home, and its server takes no connection within a few seconds. */
 bool mounts_home_answers(const struct guest_config *config);
 /* The address of the shared home's server; 0 for NULL. */

@@ -35,6 +35,13 @@ home_address() { on_host hv1 -n cat "${IMAGE%img}json" | jq -r .address; }
     home_is_whole
 }
 
+@test "a mount is refused if its path has a link in it, and the link is named" {
+    variant '' "mounts: [{path: /var/run/data, source: '$(home_address):/'}]"
+    run -1 vfloom up --yes
+    [[ $output == *"[mount-failed]"*"/var/run is a symbolic link to /run"* ]]
+    on_guest vcn1 '[ ! -e /run/data ]' </dev/null
+}
+
 @test "turning the home off keeps its files and says where, and turning it on brings them back" {
     variant '' 'home: {shared: false}'
     run -1 vfloom up </dev/null
