@@ -12,7 +12,6 @@
 enum {
     READ_SECONDS = 120,
     CONSOLE_LINES = 12,
-    LONGEST_LINE = 1 << 20,
 };
 
 static struct strings journal_command(const struct log *log)
@@ -102,13 +101,21 @@ enum log_source log_fetch(const struct description *description, char *guest, un
     return has_copy ? LOG_FROM_HOST : LOG_NOWHERE;
 }
 
-static void print_as_they_come(FILE *stream, FILE *lines)
+void log_print_as_they_come(FILE *stream, FILE *lines)
 {
-    AUTO_FREE char *line = xcalloc(LONGEST_LINE, 1);
+    AUTO_FREE char *line = xcalloc(PROCESS_CAPTURE_LIMIT + 1, 1);
+    bool was_cut = false;
 
-    while (fflush(stream) == 0 && fgets(line, LONGEST_LINE, lines)) {
+    while (fflush(stream) == 0 && fgets(line, PROCESS_CAPTURE_LIMIT + 1, lines)) {
         AUTO_LOG struct log one = {0};
+        bool is_rest = was_cut;
 
+        was_cut = strcspn(line, "\n") == PROCESS_CAPTURE_LIMIT;
+        if (was_cut && !is_rest)
+            fprintf(stream, "-- An entry of more than %s is left out --\n",
+                    size_text(PROCESS_CAPTURE_LIMIT).text);
+        if (was_cut || is_rest)
+            continue;
         log_add_lines(&one, line, false);
         log_print(stream, &one);
     }
@@ -134,7 +141,7 @@ void log_follow(FILE *stream, const struct node *node, const struct log *log,
         process_start(strings_vector(&command), (struct process_streams){-1, ends[1], -1}, 0);
 
     close(ends[1]);
-    print_as_they_come(stream, lines);
+    log_print_as_they_come(stream, lines);
     fclose(lines);
     process_end(child, 1);
     if (!ferror(stream))

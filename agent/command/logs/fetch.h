@@ -26,6 +26,9 @@ enum log_source log_fetch(const struct description *description, char *guest, un
 void log_add_answer(struct log *log, char *output, unsigned most, const char *guest,
                     struct findings *findings);
 
+/* The loop of log_follow. A line of its own stands in for an entry that is too long to hold. */
+void log_print_as_they_come(FILE *stream, FILE *lines);
+
 /* Prints the entries that come after those of the log, until the guest is lost. */
 void log_follow(FILE *stream, const struct node *node, const struct log *log,
                 struct findings *findings);

@@ -125,6 +125,28 @@ TEST(an_answer_that_was_cut_gives_its_newest_entries_and_a_warning)
     assert_false(findings_failed(&findings));
 }
 
+TEST(following_prints_a_long_entry_and_tells_of_one_past_the_limit)
+{
+    const int long_size = 2 << 20;
+    AUTO_FREE char *message = xcalloc((size_t)long_size + 1, 1), *text = NULL;
+
+    memset(message, 'x', (size_t)long_size);
+    AUTO_FREE char *input =
+        text_format(ENTRY(a, 1, 1, "\"%s\"") ENTRY(a, 1, 2, "\"%*s\"") ENTRY(a, 1, 3, "\"last\""),
+                    message, 2 * PROCESS_CAPTURE_LIMIT, "x");
+    AUTO_FREE char *expected = text_format("1970-01-01 00:00:01 p: %s\n"
+                                           "-- An entry of more than 16 MiB is left out --\n"
+                                           "1970-01-01 00:00:01 p: last\n",
+                                           message);
+    size_t size;
+    FILE *lines = fmemopen(input, strlen(input), "r"), *stream = open_memstream(&text, &size);
+
+    log_print_as_they_come(stream, lines);
+    fclose(lines);
+    fclose(stream);
+    assert_true(text_equal(text, expected));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +155,7 @@ int main(void)
         cmocka_unit_test(any_message_stays_text),
         cmocka_unit_test(a_unit_has_its_own_entries_and_those_about_it),
         cmocka_unit_test(an_answer_that_was_cut_gives_its_newest_entries_and_a_warning),
+        cmocka_unit_test(following_prints_a_long_entry_and_tells_of_one_past_the_limit),
     };
 
     setenv("TZ", "UTC", 1);
